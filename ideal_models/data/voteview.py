@@ -1,0 +1,150 @@
+"""Roll calls as Voteview publishes them."""
+
+import pathlib
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ideal_models.data.coding import DataError, as_list
+from ideal_models.data.long import Path, read_columns, widen
+from ideal_models.data.responses import Responses
+
+_PARTIES = {100: "D", 200: "R", 328: "I"}
+_ROLL_CALL_INFO = ["date", "bill_number", "vote_question", "vote_result", "vote_desc"]
+_ORD_HEADER = 36
+
+
+def read_voteview(
+    votes: Path | pd.DataFrame,
+    members: Path | pd.DataFrame | None = None,
+    rollcalls: Path | pd.DataFrame | None = None,
+    *,
+    yea: Sequence[int] = (1, 2, 3),
+    nay: Sequence[int] = (4, 5, 6),
+) -> Responses:
+    """Read one chamber of one congress.
+
+    Parameters
+    ----------
+    votes : path or DataFrame
+        A ``.ord`` matrix or a ``votes.csv`` table.
+    members, rollcalls : path or DataFrame, optional
+        Voteview's tables of those names, for `person_info` and `item_info`.
+    yea, nay : list of int
+        The cast codes that count. By default paired and announced votes do;
+        ``yea=[1], nay=[6]`` counts only votes cast. All other codes are missing.
+
+    Returns
+    -------
+    Responses
+        Nay is 0 and yea is 1. Items are roll numbers. Persons are surnames, with party and
+        state and then ICPSR number where needed to tell them apart, or ICPSR numbers where no
+        names are given.
+    """
+    yea, nay = as_list(yea), as_list(nay)
+    if set(yea) & set(nay):
+        raise DataError(f"yea={yea} and nay={nay} share a code. List each code once.")
+    if isinstance(votes, pd.DataFrame) or pathlib.Path(votes).suffix.lower() != ".ord":
+        cast, persons, session = _read_csv(votes)
+    else:
+        cast, persons, session = _read_ord(votes)
+    if members is not None:
+        persons = _read_members(members, session, cast.index)
+    persons = persons.rename_axis("icpsr").reset_index()
+    persons.index = _labels(persons)
+    answers = np.select([cast.isin(yea), cast.isin(nay)], [1.0, 0.0], np.nan)
+    responses = Responses(
+        pd.DataFrame(answers, persons.index, cast.columns),
+        categories=[0, 1],
+        person_info=persons,
+        item_info=None if rollcalls is None else _read_rollcalls(rollcalls, session),
+    )
+    responses.categories = [("Nay", "Yea")] * len(cast.columns)
+    return responses
+
+
+type _Votes = tuple[pd.DataFrame, pd.DataFrame, dict[str, object]]
+
+
+def _read_csv(source: Path | pd.DataFrame) -> _Votes:
+    table = read_columns(source, ["rollnumber", "icpsr", "cast_code"], "Voteview's votes table")
+    sessions = table.filter(["congress", "chamber"]).drop_duplicates().to_dict("records")
+    if len(sessions) > 1:
+        raise DataError(
+            "These votes span several congresses or chambers, whose roll numbers collide. "
+            "Read the file with pandas, select one congress and chamber, and pass that."
+        )
+    if len(strays := table.cast_code[~table.cast_code.isin(range(10))]):
+        raise DataError(f"cast_code {strays.iloc[0]} is not one of 0 to 9. Correct that row.")
+    cast = widen(table.astype({"icpsr": int}), "icpsr", "rollnumber", "cast_code")
+    return cast, pd.DataFrame(index=cast.index), sessions[0] if sessions else {}
+
+
+def _read_ord(path: Path) -> _Votes:
+    text = pathlib.Path(path).read_text(encoding="utf-8-sig")
+    lines = [line.rstrip() for line in text.splitlines() if line.strip()]
+    if not lines:
+        raise DataError(f"{path} is empty. Download it again.")
+    for number, line in enumerate(lines, start=1):
+        numeric = line[:8].replace(" ", "").isdigit() and line[_ORD_HEADER:].isdigit()
+        if not numeric or len(line) != len(lines[0]):
+            raise DataError(
+                f"Member {number} of {path} ({line[:_ORD_HEADER]!r}) does not have {_ORD_HEADER} "
+                "characters and then a digit for every vote. Use the file as published."
+            )
+    persons = pd.DataFrame(
+        {
+            "name": [line[25:_ORD_HEADER].strip() for line in lines],
+            "party": [_party(int(line[19:23])) for line in lines],
+            "state": [line[12:19].strip() for line in lines],
+        },
+        index=[int(line[3:8]) for line in lines],
+    )
+    cast = pd.DataFrame([list(map(int, line[_ORD_HEADER:])) for line in lines], persons.index)
+    cast.columns += 1
+    return cast, persons, {"congress": int(lines[0][:3])}
+
+
+def _read_members(
+    source: Path | pd.DataFrame, session: dict[str, object], icpsr: pd.Index
+) -> pd.DataFrame:
+    columns = ["icpsr", "bioname", "party_code", "state_abbrev"]
+    table = read_columns(source, columns, "Voteview's members table")
+    # The President votes in both chambers and belongs to neither.
+    table = _within(table, {key: session[key] for key in session.keys() - {"chamber"}})
+    table = table.drop_duplicates("icpsr").set_index("icpsr").reindex(icpsr)
+    if table.bioname.isna().mean() > 0.5:
+        raise DataError(
+            f"The members table lacks most of these voters, such as ICPSR "
+            f"{table.index[table.bioname.isna()][0]}. Use that of the same congress and chamber."
+        )
+    party = table.party_code.map(_party, na_action="ignore")
+    return pd.DataFrame({"name": table.bioname, "party": party, "state": table.state_abbrev})
+
+
+def _read_rollcalls(source: Path | pd.DataFrame, session: dict[str, object]) -> pd.DataFrame:
+    table = _within(read_columns(source, ["rollnumber"], "Voteview's rollcalls table"), session)
+    if table.empty or table.rollnumber.duplicated().any():
+        raise DataError("Use the rollcalls table of the same congress and chamber as the votes.")
+    return table.set_index("rollnumber").filter(_ROLL_CALL_INFO)
+
+
+def _within(table: pd.DataFrame, session: dict[str, object]) -> pd.DataFrame:
+    for column in session.keys() & set(table.columns):
+        table = table[table[column] == session[column]]
+    return table
+
+
+def _party(code: float) -> str:
+    return _PARTIES.get(int(code), str(int(code)))
+
+
+def _labels(persons: pd.DataFrame) -> pd.Index:
+    if "name" not in persons:
+        return pd.Index(persons.icpsr)
+    icpsr = persons.icpsr.astype(str)
+    labels = persons.name.str.split(",").str[0].fillna(icpsr)
+    for detail in (" (" + persons.party + " " + persons.state + ")", " " + icpsr):
+        labels = labels.where(~labels.str.upper().duplicated(keep=False), labels + detail)
+    return pd.Index(labels)

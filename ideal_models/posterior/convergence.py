@@ -1,0 +1,80 @@
+"""ArviZ's rank-normalised R-hat and bulk ESS (Vehtari et al. 2021), for many parameters at once.
+
+ArviZ takes one parameter at a time, which for a legislature lasts about as long as sampling.
+The tests hold these figures equal to its own.
+"""
+
+import numpy as np
+import scipy.fft
+from scipy.special import ndtri
+
+from ideal_models.sampling.kernels import simd
+
+_CHUNK = 128  # parameters at a time, which keeps the work in cache
+
+
+def rhat_and_ess(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both figures for each parameter of a chains x draws x parameters array."""
+    chains, length, parameters = draws.shape
+    half = length // 2
+    rhat, ess = np.full((2, parameters), np.nan)
+    size = 2 * chains * half
+    scores = ndtri((np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4))  # by half ranks
+    for start in range(0, parameters if half >= 2 else 0, _CHUNK):
+        chunk = slice(start, start + _CHUNK)
+        halves = np.concatenate([draws[:, :half, chunk], draws[:, -half:, chunk]])
+        values = np.ascontiguousarray(halves.reshape(size, -1).T)
+        bulk = _normal_scores(values, values.argsort(), scores)
+        folded = abs(values - np.median(values, axis=1, keepdims=True))
+        tail = _normal_scores(folded, folded.argsort(), scores)
+        bulk, tail = (z.reshape(-1, 2 * chains, half) for z in (bulk, tail))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            rhat[chunk], ess[chunk] = np.fmax(_rhat(bulk), _rhat(tail)), _ess(bulk)
+    return rhat, ess
+
+
+@simd.kernel
+def _normal_scores(values: np.ndarray, order: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Each row's values replaced by the scores of their ranks, tied ranks averaged."""
+    out = np.empty_like(values)
+    for p in range(len(values)):
+        first, size = 0, values.shape[1]
+        while first < size:
+            last = first
+            while last + 1 < size and values[p, order[p, last + 1]] == values[p, order[p, first]]:
+                last += 1
+            for k in range(first, last + 1):
+                out[p, order[p, k]] = scores[first + last]
+            first = last + 1
+    return out
+
+
+def _variances(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The variance within chains, and the estimate of the posterior's."""
+    within = z.var(axis=2, ddof=1).mean(axis=1)
+    return within, within * (1 - 1 / z.shape[2]) + z.mean(axis=2).var(axis=1, ddof=1)
+
+
+def _rhat(z: np.ndarray) -> np.ndarray:
+    within, pooled = _variances(z)
+    return np.sqrt(pooled / within)
+
+
+def _ess(z: np.ndarray) -> np.ndarray:
+    """By Geyer's initial monotone sequence of paired autocorrelations."""
+    _, chains, length = z.shape
+    padded = scipy.fft.next_fast_len(2 * length, real=True)
+    spectra = scipy.fft.rfft(z - z.mean(axis=2, keepdims=True), padded)
+    power = (spectra.real**2 + spectra.imag**2).mean(axis=1)
+    autocovariance = scipy.fft.irfft(power, padded)[:, :length] / length
+    within, pooled = _variances(z)
+    rho = 1 - (within[:, None] - autocovariance) / pooled[:, None]
+    rho[:, 0] = 1
+    count = max((length - 1) // 2, 1)
+    even, pairs = rho[:, : 2 * count : 2], rho[:, : 2 * count].reshape(len(z), count, 2).sum(axis=2)
+    stop = np.minimum(np.logical_and.accumulate(pairs > 0, axis=1).sum(axis=1), count - 1)[:, None]
+    kept = np.where(np.arange(count) < stop, np.minimum.accumulate(pairs, axis=1), 0)
+    last_even, last_pair = (np.take_along_axis(a, stop, axis=1)[:, 0] for a in (even, pairs))
+    time = 2 * kept.sum(axis=1) - 1 + np.where((last_even > 0) | (last_pair >= 0), last_even, 0)
+    size = chains * length
+    return np.where(pooled > 0, size / np.maximum(time, 1 / np.log10(size)), np.nan)

@@ -1,0 +1,85 @@
+"""A prior as a value: a distribution's name and its parameters."""
+
+import difflib
+from typing import Any
+
+import numpy as np
+import pymc as pm
+from pymc.logprob.utils import ParameterValueError
+from pytensor.tensor import TensorVariable as Tensor
+
+from ideal_models.priors.beta import FourParameterBeta
+
+_DISTRIBUTIONS = {"FourParameterBeta": FourParameterBeta} | {
+    name: member
+    for name, member in vars(pm.distributions).items()
+    if isinstance(member, type) and issubclass(member, pm.Continuous)
+}
+
+
+class PriorError(ValueError):
+    """A prior is misnamed or impossible."""
+
+
+class Prior:
+    """The prior of one of a model's parameters.
+
+    Parameters
+    ----------
+    distribution : str
+        ``"FourParameterBeta"`` or the name of a continuous PyMC distribution.
+    **parameters
+        Its parameters: numbers, arrays with a value per person or item, or further priors,
+        which make a hierarchy.
+
+    Examples
+    --------
+    >>> Prior("FourParameterBeta", alpha=1.5, beta=1.5, lower=0.25, upper=8)
+    Prior('FourParameterBeta', alpha=1.5, beta=1.5, lower=0.25, upper=8)
+    """
+
+    def __init__(self, distribution: str, **parameters: Any) -> None:
+        if distribution not in _DISTRIBUTIONS:
+            close = difflib.get_close_matches(str(distribution).title(), _DISTRIBUTIONS, n=1)
+            raise PriorError(
+                f"{distribution!r} is not the name of a continuous distribution. "
+                f"Use one such as {(close or ['Normal'])[0]!r}."
+            )
+        self.distribution, self.parameters = distribution, parameters
+        try:
+            rv = self.dist()
+            if not self._hyperpriors:
+                pm.logp(rv, np.float64(0.5)).eval(mode="FAST_COMPILE")
+        except (TypeError, ValueError, ParameterValueError) as error:
+            cause = str(error).splitlines()[0]
+            raise PriorError(f"{self!r} is not valid. Correct its parameters: {cause}") from error
+
+    @property
+    def _hyperpriors(self) -> dict[str, "Prior"]:
+        return {key: p for key, p in self.parameters.items() if isinstance(p, Prior)}
+
+    def dist(self, **kwargs: Any) -> Tensor:
+        """A random variable outside any model."""
+        nested = {key: prior.dist() for key, prior in self._hyperpriors.items()}
+        return _DISTRIBUTIONS[self.distribution].dist(**(self.parameters | nested), **kwargs)
+
+    def create_variable(self, name: str, **kwargs: Any) -> Tensor:
+        """Add a variable to the current model, and `name_parameter` for each nested prior."""
+        nested = {key: p.create_variable(f"{name}_{key}") for key, p in self._hyperpriors.items()}
+        return _DISTRIBUTIONS[self.distribution](name, **(self.parameters | nested), **kwargs)
+
+    def replace(self, **parameters: Any) -> "Prior":
+        """A copy with some parameters changed."""
+        return Prior(self.distribution, **(self.parameters | parameters))
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Prior)
+            and self.distribution == other.distribution
+            and self.parameters.keys() == other.parameters.keys()
+            and all(np.array_equal(v, other.parameters[k]) for k, v in self.parameters.items())
+        )
+
+    def __repr__(self) -> str:
+        arguments = "".join(f", {key}={value!r}" for key, value in self.parameters.items())
+        return f"Prior({self.distribution!r}{arguments})"

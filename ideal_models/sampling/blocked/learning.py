@@ -1,0 +1,71 @@
+"""Proposals and mode masses, from a side's history or from the curvature at one point."""
+
+import numpy as np
+from numpy.random import Generator
+
+from ideal_models.sampling.blocked.mixture import Mixture, fit_mixture
+from ideal_models.sampling.blocked.moves import Conditional
+from ideal_models.sampling.blocked.structure import Structure
+from ideal_models.sampling.response import ITEMS, PERSONS
+from ideal_models.sampling.symmetry import Blocks
+from ideal_models.sampling.target import Mode
+
+_NUDGE = 0.01
+_IMPORTANCE_DRAWS = 40
+
+
+def from_curvature(structure: Structure, side: int, blocks: Blocks, beta: float) -> Mixture:
+    """Normals whose precision is the tempered empirical Fisher information, plus a weak prior's.
+
+    These point along a unit's ridge at once, where its history would take long to show it.
+    """
+    likelihood, x = structure.likelihood, blocks[side]
+    (rows, units), base, scores = x.shape, likelihood.by_cell(blocks), []
+    for nudge in np.eye(rows)[..., None] * _NUDGE:
+        nudged = [block + nudge if k == side else block for k, block in enumerate(blocks)]
+        with np.errstate(invalid="ignore"):
+            score = (likelihood.by_cell(nudged) - base) / _NUDGE
+        scores.append(np.nan_to_num(score, posinf=0, neginf=0))
+    information = np.empty((units, rows, rows))
+    for a, b in zip(*np.tril_indices(rows), strict=True):
+        sums = np.bincount(likelihood.cells[side], scores[a] * scores[b], minlength=units)
+        information[:, a, b] = information[:, b, a] = sums
+    return Mixture.normal(x, np.linalg.inv(beta * information + np.eye(rows) / 2).T)
+
+
+def from_history(history: np.ndarray) -> Mixture:
+    """A mixture with as many components as draws x rows x units of history can support."""
+    draws, rows, _ = history.shape
+    return fit_mixture(history, min(2 + draws // (40 * rows), 2 if rows == 1 else 6))
+
+
+def from_population(history: np.ndarray) -> Mixture:
+    """One wide normal, the same for all units, that covers them all."""
+    _, rows, units = history.shape
+    pooled = np.hstack(list(history[:: max(len(history) // 10, 1)]))
+    covariance = 1.5 * np.cov(pooled, bias=True) + 0.5 * np.eye(rows)
+    mean = pooled.mean(axis=1, keepdims=True)
+    return Mixture.normal(mean.repeat(units, -1), covariance[..., None].repeat(units, -1))
+
+
+def describe_mode(structure: Structure, histories: Blocks, rng: Generator) -> Mode:
+    """Weigh a mode with its more numerous side integrated out by importance sampling.
+
+    That side holds most of the entropy, by which modes of equal height can differ in mass.
+    """
+    many = max((PERSONS, ITEMS), key=lambda side: histories[side][0].size)
+    few, recent = 1 - many, histories[1 - many][-1]
+    conditional = Conditional(structure, many, recent, 1.0)
+    proposal, x = fit_mixture(histories[many], 2), histories[many][-1]
+    log_q, weights = proposal.log_density(x), []
+    for _ in range(_IMPORTANCE_DRAWS):
+        draw, hastings = proposal.propose(x, rng)
+        _, prior, likelihood = conditional.evaluate(draw)
+        weights.append(prior + likelihood - log_q + hastings)
+    _, prior, likelihood = conditional.evaluate(x)
+    weights.append(prior + likelihood - log_q)
+    log_mass = np.logaddexp.reduce(weights).sum() + structure.priors[few](recent).sum()
+
+    traits = histories[PERSONS][:, 0]
+    traits = (traits - traits.mean()) / (traits.std() or 1.0)
+    return Mode(log_mass, traits.mean(axis=0), traits.var(axis=0))

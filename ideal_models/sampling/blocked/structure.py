@@ -1,0 +1,116 @@
+"""Read a PyMC model as a likelihood of cells and a prior for each person and item."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.graph.replace import clone_replace
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor import TensorVariable as Tensor
+from pytensor.tensor.math import Sum
+
+from ideal_models.sampling.answers import AnswersRV
+from ideal_models.sampling.kernels.densities import BlockDensity, BlockMap, Graph
+from ideal_models.sampling.kernels.tracing import NotElementwise, interpret
+from ideal_models.sampling.likelihood import Cells, Likelihood
+from ideal_models.sampling.response import ITEMS, PERSONS, Response
+
+
+class Structure:
+    """A model whose density is exactly the product of `likelihood` and the two `priors`.
+
+    Parameters are on their own scale, where the posterior's ridges are straight, and not on
+    PyMC's unconstrained one. Raises `NotElementwise` if any term of the model does not fit.
+    """
+
+    def __init__(self, model: pm.Model) -> None:
+        self.response, rvs, cells = find_answers(model)
+        if len(model.observed_RVs) > 1:
+            raise NotElementwise("it has several observed variables")
+        if set(rvs.values()) != set(model.free_RVs) or len(rvs) != len(model.free_RVs):
+            raise NotElementwise("its free variables are not just the persons' and the items'")
+        potentials: dict[Tensor, list[Tensor]] = {rv: [] for rv in model.free_RVs}
+        for potential in model.potentials:
+            potentials[_only_variable(model, potential)].append(potential)
+
+        self.priors, self._transforms = [], []
+        self._value_names = {name: model.rvs_to_values[rv].name for name, rv in rvs.items()}
+        for side in (PERSONS, ITEMS):
+            densities, transforms = [], []
+            for p in self.response.side(side):
+                shape = (cells.shape[side], p.length) if p.length else (cells.shape[side],)
+                density, transform = _graphs(model, rvs[p.name], potentials[rvs[p.name]], shape)
+                densities.append(density)
+                transforms.append(transform)
+            self.priors.append(BlockDensity(densities))
+            self._transforms.append(BlockMap(transforms))
+        self.likelihood = Likelihood(self.response, cells)
+        self._from_point = interpret(
+            model.value_vars, model.replace_rvs_by_values(list(rvs.values()))
+        )
+
+    def to_blocks(self, point: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+        values = dict(zip(self._value_names, self._from_point(**point), strict=True))
+        return [self.response.pack(values, side) for side in (PERSONS, ITEMS)]
+
+    def to_point(self, blocks: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        moved = [transform(block) for transform, block in zip(self._transforms, blocks, strict=True)]
+        return {self._value_names[name]: v for name, v in self.response.unpack(moved).items()}
+
+
+def find_answers(model: pm.Model) -> tuple[Response, dict[str, Tensor], Cells]:
+    """The model's response function, the variables that it takes, and the observed cells."""
+    found = [rv for rv in model.observed_RVs if isinstance(rv.owner.op, AnswersRV)]
+    if not found:
+        raise NotElementwise("it is not a person-by-item model")
+    node = found[0].owner
+    response, data = node.op.response, node.inputs[1:]
+    variables = dict(zip((p.name for p in response.parameters), data[3:], strict=True))
+    lengths = [variables[response.side(side)[0].name].shape[0] for side in (PERSONS, ITEMS)]
+    person, item, sizes, answer, *shape = interpret(
+        [], [*data[:3], model.rvs_to_values[found[0]], *lengths]
+    )()
+    if ((answer < 0) | (answer >= sizes[item])).any():
+        raise NotElementwise("some answers are outside their items' categories")
+    return response, variables, Cells(person, item, answer, sizes, tuple(map(int, shape)))
+
+
+def _only_variable(model: pm.Model, potential: Tensor) -> Tensor:
+    used = set(ancestors([potential], blockers=model.basic_RVs)) & set(model.basic_RVs)
+    if len(used) != 1 or not used <= set(model.free_RVs):
+        raise NotElementwise(f"the potential {potential.name} is not a function of one variable")
+    return used.pop()
+
+
+def _graphs(
+    model: pm.Model, rv: Tensor, potentials: list[Tensor], shape: tuple[int, ...]
+) -> tuple[Graph, Graph]:
+    """The log density of `rv` with its potentials, and its map to PyMC's scale."""
+    if set(ancestors(rv.owner.inputs)) & set(model.basic_RVs) or rv.dtype != "float64":
+        raise NotElementwise(f"{rv.name} is not a continuous variable with a fixed prior")
+    x = unconstrained = rv.type()
+    density = pm.logp(rv, x) + sum(_terms(rv, x, potentials, shape))
+    if (transform := model.rvs_to_transforms[rv]) is not None:
+        # A transform can confine a variable to less than its distribution's support.
+        unconstrained = transform.forward(x, *rv.owner.inputs)
+        ends = [transform.backward(pt.full(shape, e), *rv.owner.inputs) for e in (-np.inf, np.inf)]
+        with np.errstate(all="ignore"):
+            lower, upper = np.sort(interpret([], ends)(), axis=0)
+        if not (lower < upper).all():
+            raise NotElementwise(f"the transform of {rv.name} is not monotone")
+        density = pt.switch((x > lower) & (x < upper), density, -np.inf)
+    return Graph(x, density, shape), Graph(x, unconstrained, shape)
+
+
+def _terms(
+    rv: Tensor, x: Tensor, potentials: list[Tensor], shape: tuple[int, ...]
+) -> Iterator[Tensor]:
+    """Each potential as one term per element of `x`."""
+    for potential in potentials:
+        term = clone_replace(potential, {rv: x})
+        while term.owner is not None and isinstance(term.owner.op, Sum):
+            (term,) = term.owner.inputs
+        if tuple(interpret([x], term.shape)(np.zeros(shape))) != shape:
+            raise NotElementwise(f"the potential {potential.name} is not elementwise")
+        yield term

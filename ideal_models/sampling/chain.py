@@ -1,0 +1,141 @@
+"""One chain's warm-up: search for the heaviest mode, choose a ladder, and tune the moves."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from ideal_models.sampling.ladder import MAX_RUNGS, Barrier, Ladder
+from ideal_models.sampling.target import Point, Target, compare_modes
+
+type LadderChoice = Literal["auto"] | int | Sequence[float]
+
+STANDARD_TUNE = 500
+
+# Lengths in sweeps at the standard `tune`.
+_STAGE = 20
+_ANNEALING_STAGES, _QUENCHING_STAGES, _SETTLING_STAGES = 14, 4, 2
+_WINDOWS = (100, 150, 300)
+_LADDER_WINDOWS = (30, 30, 60, 60, *_WINDOWS)
+_LAST_WINDOW = 50
+
+# Annealing can lead every replica into one false mode, where a sudden start finds others.
+_QUENCH_FROM = (1.0, 1.0, 0.3)
+
+
+class Chain:
+    """`warm_up` yields its progress from 0 to 1; afterwards `ladder` is ready to scan."""
+
+    def __init__(
+        self, target: Target, point: Point, choice: LadderChoice, tune: int, rng: Generator
+    ) -> None:
+        self.target, self.choice, self.rng = target, choice, rng
+        self._effort = tune / STANDARD_TUNE
+        target.seed(rng)
+        replica = target.replica(point)
+        self.ladder = Ladder([1.0], [replica], [target.explorer(replica)])
+        self.barrier: Barrier | None = None
+        self._has_rivals = False
+
+    def warm_up(self) -> Iterator[float]:
+        yield from _span(self._search(), 0.0, 0.5)
+        yield from _span(self._tune(learnt=False), 0.5, 1.0)
+
+    def resume(self, has_rivals: bool) -> Iterator[float]:
+        """The shorter warm-up of a chain that goes on from earlier draws."""
+        self._has_rivals = has_rivals
+        if has_rivals or self.choice not in ("auto", 1):
+            yield from _span(self._anneal(self.ladder.moved_to([1.0])), 0.0, 0.3)
+        yield from _span(self._tune(learnt=True), 0.3, 1.0)
+
+    def finish_warm_up(self) -> None:
+        if len(self.ladder.betas) == 1 and len(betas := self._betas()) > 1:
+            self.ladder = self.ladder.moved_to(betas)
+        for explorer in self.ladder.explorers:
+            explorer.adapting = False
+        self.ladder.reset_counts()
+
+    def _search(self) -> Iterator[float]:
+        """Anneal one replica and quench several, then keep the one in the heaviest mode."""
+        runs = [self.ladder.moved_to([1.0]) for _ in range(self.target.searches)]
+        modes = []
+        for k, run in enumerate(runs):
+            if k > 1:
+                self.target.scatter(run.replicas[0], self.rng)
+            betas = np.geomspace(_QUENCH_FROM[k % len(_QUENCH_FROM)], 1, _QUENCHING_STAGES)
+            cooling = self._cool(run, betas, []) if k else self._anneal(run)
+            yield from _span(cooling, k / len(runs), (k + 1) / len(runs))
+            self._stage(run, 1.0, _SETTLING_STAGES * _STAGE)
+            modes.append(run.explorers[0].mode(self.rng))
+        best, rivals, _ = compare_modes(modes)
+        self.ladder, self._has_rivals = runs[best], bool(rivals)
+
+    def _anneal(self, run: Ladder) -> Iterator[float]:
+        """Cool slowly from the prior, measuring the barrier on the way."""
+        betas = np.r_[0.0, np.geomspace(self.target.hottest, 1, _ANNEALING_STAGES)]
+        log_likelihoods: list[float] = []
+        yield from self._cool(run, betas, log_likelihoods)
+        self.barrier = Barrier.from_annealing(betas[::-1], np.array(log_likelihoods[::-1]))
+
+    def _cool(self, run: Ladder, betas: np.ndarray, levels: list[float]) -> Iterator[float]:
+        for k, beta in enumerate(betas, start=1):
+            levels.append(self._stage(run, beta, _STAGE))
+            yield k / len(betas)
+
+    def _stage(self, run: Ladder, beta: float, sweeps: int) -> float:
+        """Explore one temperature; return the typical log-likelihood there."""
+        (replica,), (explorer,) = run.replicas, run.explorers
+        explorer.learn(replica, beta)
+        values = []
+        for _ in range(self._scaled(sweeps)):
+            explorer.sweep(replica, beta, self.rng)
+            values.append(replica.log_likelihood)
+        return float(np.median(values[len(values) // 3 :]))
+
+    def _tune(self, learnt: bool) -> Iterator[float]:
+        """Windows of scans. After each the rungs are spaced anew and the moves fitted anew."""
+        betas = self._betas()
+        windows = _LADDER_WINDOWS if len(betas) > 1 else () if learnt else _WINDOWS
+        lengths = [self._scaled(window) for window in (*windows, _LAST_WINDOW)]
+        done = 0
+        for length in lengths:
+            if windows:
+                self._learn(betas)
+            for _ in range(length):
+                self.ladder.scan(self.rng)
+                done += 1
+                yield done / sum(lengths)
+            if self.barrier is not None and len(betas) > 1:
+                self.barrier = self.barrier.refined(betas, 1 - self.ladder.swap_rates)
+                betas = self._betas(tempering=True)
+
+    def _learn(self, betas: np.ndarray) -> None:
+        old = self.ladder
+        for explorer, replica, beta in zip(old.explorers, old.replicas, old.betas, strict=True):
+            explorer.learn(replica, beta)
+        self.ladder = old.moved_to(betas)
+
+    def _betas(self, tempering: bool = False) -> np.ndarray:
+        if not isinstance(self.choice, str | int):
+            return np.array(self.choice)
+        count = self.choice if isinstance(self.choice, int) else self._count(tempering)
+        if self.barrier is None:
+            return np.geomspace(1, 0.5 ** (count - 1), count)
+        return self.barrier.rungs(count)
+
+    def _count(self, tempering: bool) -> int:
+        """A full ladder has twice as many rungs as its barrier is high, and is often too dear."""
+        if self.barrier is None:
+            return 1
+        if tempering or self._has_rivals or self.barrier.total <= self.target.affordable_barrier:
+            return min(math.ceil(2 * self.barrier.total) + 1, MAX_RUNGS)
+        return 1
+
+    def _scaled(self, sweeps: int) -> int:
+        return max(round(sweeps * self._effort), 4)
+
+
+def _span(progress: Iterator[float], start: float, stop: float) -> Iterator[float]:
+    return (start + (stop - start) * share for share in progress)

@@ -1,0 +1,179 @@
+"""The general path: Hamiltonian Monte Carlo on any continuous model, on PyMC's scale."""
+
+import copy
+import math
+from collections.abc import Callable
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from numpy.random import Generator
+from pymc.blocking import DictToArrayBijection, RaveledVars
+from pymc.pytensorf import compile, find_rng_nodes, join_nonshared_inputs, reseed_rngs, rewrite_pregrad
+from pytensor.gradient import NullTypeGradError
+from pytensor.graph.traversal import ancestors
+
+from ideal_models.sampling.ladder import SamplerError
+from ideal_models.sampling.target import Explorer, Mode, Point, Replica, Target
+
+_REFERENCE_SD = 10.0
+_MAX_LEAPFROGS = 256
+
+
+class GeneralTarget(Target):
+    """At beta = 0 it draws afresh from the prior, which is what carries a chain between modes.
+
+    Where the prior cannot be drawn from, as with `pm.Flat`, a wide normal stands in for it at
+    beta = 0, and its ratio to the posterior is what is tempered.
+    """
+
+    searches = 3
+    hottest = 1e-5
+    affordable_barrier = 15.0
+
+    def __init__(self, model: pm.Model) -> None:
+        start = model.initial_point(0)
+        start = {value.name: start[value.name] for value in model.value_vars}
+        self._centre, self._layout = DictToArrayBijection.map(start)
+        self._draw_prior = _prior_sampler(model)
+        (prior, likelihood), x = join_nonshared_inputs(
+            start, [model.varlogp, model.datalogp], model.value_vars
+        )
+        if self._draw_prior is None:
+            reference = -0.5 * (((x - self._centre) / _REFERENCE_SD) ** 2).sum()
+            prior, likelihood = reference, prior + likelihood - reference
+        beta = pt.dscalar()
+        try:
+            density = rewrite_pregrad(prior + beta * likelihood)
+            gradient, self.smooth = pt.grad(density, x, disconnected_inputs="ignore"), True
+        except (NotImplementedError, NullTypeGradError):
+            gradient, self.smooth = pt.zeros_like(x), False
+        outputs = [prior, likelihood, gradient]
+        self._evaluate = compile([x, beta], outputs, on_unused_input="ignore")
+
+    def evaluate(self, x: np.ndarray, beta: float) -> tuple[float, float, np.ndarray]:
+        """The tempered log density, the log-likelihood, and the former's gradient."""
+        prior, likelihood, gradient = self._evaluate(x, beta)
+        prior, likelihood = float(prior), float(likelihood)
+        if not math.isfinite(prior + likelihood):
+            return -math.inf, -math.inf, gradient
+        return prior + float(beta) * likelihood, likelihood, gradient
+
+    def seed(self, rng: Generator) -> None:
+        if self._draw_prior is not None:
+            generators = find_rng_nodes(self._draw_prior.maker.fgraph.outputs)  # type: ignore[attr-defined]
+            reseed_rngs(generators, int(rng.integers(2**62)))
+
+    def replica(self, point: Point) -> Replica:
+        x = np.concatenate([np.ravel(point[name]) for name, *_ in self._layout])
+        density, likelihood, _ = self.evaluate(x, 1.0)
+        if density == -math.inf:
+            raise SamplerError(
+                "The model's density is zero at the starting point. "
+                "Find the cause with model.debug(), or pass initvals."
+            )
+        return Replica(x, likelihood)
+
+    def point(self, replica: Replica) -> Point:
+        return DictToArrayBijection.rmap(RaveledVars(replica.position.copy(), self._layout))
+
+    def scatter(self, replica: Replica, rng: Generator) -> None:
+        """Draw from the prior, and stay put if the posterior rules that place out."""
+        if self._draw_prior is None:
+            x = rng.normal(self._centre, _REFERENCE_SD).astype(self._centre.dtype)
+        else:
+            with np.errstate(all="ignore"):
+                x = self._draw_prior()
+        if (likelihood := self.evaluate(x, 0.0)[1]) > -math.inf:
+            replica.position, replica.log_likelihood = x, likelihood
+
+    def explorer(self, replica: Replica) -> Explorer:
+        return Hamiltonian(self, replica.position.size)
+
+
+def _prior_sampler(model: pm.Model) -> Callable[[], np.ndarray] | None:
+    """Draws on PyMC's scale, NaN where a transform excludes them; None if there can be none."""
+    nodes = {v.owner for v in ancestors(model.free_RVs)}
+    if any(rv.owner in nodes for rv in model.observed_RVs):
+        return None
+    values = []
+    for rv in model.free_RVs:
+        value = rv
+        if (transform := model.rvs_to_transforms[rv]) is not None:
+            value = transform.forward(rv, *rv.owner.inputs)
+            kept = pt.isclose(transform.backward(value, *rv.owner.inputs), rv).all()
+            value = pt.switch(kept, value, np.nan)
+        values.append(value.ravel())
+    sampler = compile([], pt.concatenate(values), mode="FAST_COMPILE", random_seed=0)
+    try:
+        with np.errstate(all="ignore"):
+            usable = any(np.isfinite(sampler()).all() for _ in range(20))
+    except NotImplementedError:
+        return None
+    return sampler if usable else None
+
+
+class Hamiltonian(Explorer):
+    """Trajectories of random length with a diagonal metric; a random walk without gradients."""
+
+    def __init__(self, target: GeneralTarget, size: int) -> None:
+        self._target = target
+        self._scale, self._step, self._leapfrogs = np.ones(size), 0.1, 4.0
+        self._notes: list[tuple[np.ndarray, np.ndarray, float]] = []
+
+    def sweep(self, replica: Replica, beta: float, rng: Generator) -> None:
+        if beta == 0:
+            return self._target.scatter(replica, rng)
+        x = start = replica.position
+        density, _, gradient = self._target.evaluate(x, beta)
+        note = start, gradient, density
+        momentum = rng.standard_normal(x.size)
+        energy = momentum @ momentum / 2 - density
+        stride = self._scale * (self._step * rng.uniform(0.5, 1.2))
+        with np.errstate(all="ignore"):
+            momentum += stride / 2 * gradient
+            for _ in range(1 + int(rng.random() * self._leapfrogs * self._target.smooth)):
+                x = (x + stride * momentum).astype(start.dtype, copy=False)
+                density, likelihood, gradient = self._target.evaluate(x, beta)
+                if density == -math.inf:
+                    break
+                momentum += stride * gradient
+            momentum -= stride / 2 * gradient
+            gain = energy - (momentum @ momentum / 2 - density)
+            receding = ((x - start) / self._scale) @ momentum > 0
+        probability = 0.0 if math.isnan(gain) else math.exp(min(gain, 0.0))
+        if rng.random() < probability:
+            replica.position, replica.log_likelihood = x, likelihood
+        if self.adapting:
+            self._notes.append(note)
+            self._adapt(probability, receding)
+
+    def _adapt(self, probability: float, receding: bool) -> None:
+        """Aim for high acceptance, and for trajectories that usually end before they turn."""
+        rate = 2 / (1 + len(self._notes)) ** 0.6
+        self._step *= math.exp(rate * (probability - (0.8 if self._target.smooth else 0.3)))
+        longer = math.exp(rate / 2 * probability * (receding - 0.75))
+        self._leapfrogs = min(max(self._leapfrogs * longer, 2), _MAX_LEAPFROGS)
+
+    def learn(self, replica: Replica, beta: float) -> None:
+        notes, self._notes = self._notes[len(self._notes) // 4 :], []
+        if len(notes) < 10:
+            return
+        positions, gradients, _ = map(np.array, zip(*notes, strict=True))
+        with np.errstate(all="ignore"):
+            spread, steepness = positions.std(axis=0), gradients.std(axis=0)
+            scale = np.where(steepness > 0, np.sqrt(spread / steepness), spread)
+        moved = np.isfinite(scale) & (spread > 1e-12 * abs(positions[0]))
+        scale = np.where(moved, scale, self._scale)
+        self._step = min(self._step * np.max(self._scale / scale), 1.0)
+        self._scale = scale
+
+    def mode(self, rng: Generator) -> Mode:
+        positions, _, densities = map(np.array, zip(*self._notes, strict=True))
+        log_mass = np.median(densities) + np.log(self._scale).sum()
+        return Mode(log_mass, positions.mean(axis=0), positions.var(axis=0))
+
+    def copy(self) -> Explorer:
+        twin = copy.copy(self)
+        twin._notes = []
+        return twin

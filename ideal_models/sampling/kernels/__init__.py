@@ -1,0 +1,1 @@
+"""Lowering of elementwise PyTensor graphs to vectorised Numba loops."""

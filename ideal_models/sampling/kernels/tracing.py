@@ -1,0 +1,89 @@
+"""Translate an elementwise PyTensor graph into a scalar program."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import pytensor
+from pytensor.compile.builders import OpFromGraph
+from pytensor.graph.replace import clone_replace
+from pytensor.graph.traversal import ancestors
+from pytensor.raise_op import CheckAndRaise
+from pytensor.scalar import Cast
+from pytensor.tensor import TensorVariable as Tensor
+from pytensor.tensor.basic import Alloc
+from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.shape import SpecifyShape
+from pytensor.tensor.special import LogAddExp
+
+from ideal_models.sampling.kernels.program import SOURCE, Program, Value
+
+# Operations that are stated in terms of others. `e` is `Program.emit`.
+_DERIVED: dict[str, Callable[..., Value]] = {
+    "identity": lambda e, x: x,
+    "second": lambda e, _, x: x,
+    "sqr": lambda e, x: e("mul", x, x),
+    "reciprocal": lambda e, x: e("true_div", 1.0, x),
+    "clip": lambda e, x, lower, upper: e("minimum", e("maximum", x, lower), upper),
+    "softplus": lambda e, x: e("logaddexp", 0.0, x),
+    "sigmoid": lambda e, x: e("true_div", 1.0, e("add", 1.0, e("exp", e("neg", x)))),
+}
+_VARIADIC = {"add", "mul", "logaddexp", "maximum", "minimum", "and", "or"}
+
+
+class NotElementwise(Exception):
+    """The graph uses an operation that has no scalar translation here."""
+
+
+def interpret(inputs: Sequence[Tensor], outputs: Any) -> Callable[..., Any]:
+    """A function run by NumPy. It is slower to call than a compiled one, but ready at once."""
+    with pytensor.config.change_flags(mode="FAST_COMPILE"):
+        return pytensor.function(inputs, outputs, on_unused_input="ignore")
+
+
+def trace(
+    program: Program,
+    output: Tensor,
+    inputs: Mapping[Tensor, Value],
+    constant: Callable[[Tensor], Value],
+) -> Value:
+    """Add `output` to `program`. `constant` translates each part that no input reaches."""
+    known = dict(inputs)
+
+    def varies(variable: Tensor) -> bool:
+        return any(ancestor in inputs for ancestor in ancestors([variable]))
+
+    def visit(variable: Tensor) -> Value:
+        if variable not in known:
+            known[variable] = translate(variable) if varies(variable) else constant(variable)
+        return known[variable]
+
+    def translate(variable: Tensor) -> Value:
+        op, arguments = variable.owner.op, variable.owner.inputs
+        checked = isinstance(op, CheckAndRaise) and not any(map(varies, arguments[1:]))
+        if checked or isinstance(op, Alloc | SpecifyShape):
+            return visit(arguments[0])
+        if isinstance(op, OpFromGraph) and not isinstance(op, LogAddExp):
+            inlined = dict(zip(op.inner_inputs, arguments, strict=True))
+            return visit(clone_replace(op.inner_outputs[variable.index], inlined))
+        name, values = _name(variable), [visit(argument) for argument in arguments]
+        if name in _DERIVED:
+            return _DERIVED[name](program.emit, *values)
+        if name in _VARIADIC:
+            return reduce(lambda a, b: program.emit(name, a, b), values)
+        return program.emit(name, *values)
+
+    return visit(output)
+
+
+def _name(variable: Tensor) -> str:
+    op = variable.owner.op
+    name = "logaddexp" if isinstance(op, LogAddExp) else None
+    if isinstance(op, Elemwise):
+        name = type(op.scalar_op).__name__.lower().replace("truediv", "true_div")
+        if isinstance(op.scalar_op, Cast) and variable.dtype.startswith("float"):
+            name = "identity"
+    bitwise = name in ("and", "or", "invert") and variable.dtype != "bool"
+    if name is None or bitwise or name not in SOURCE | _DERIVED:
+        raise NotElementwise(f"it uses {op}")
+    return name

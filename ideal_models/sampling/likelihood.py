@@ -1,0 +1,71 @@
+"""The log-likelihood of a persons x items matrix, by person, by item or by cell."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ideal_models.sampling.kernels.cells import BY_CELL, BY_COLUMN, BY_ROW, LANES, cell_kernel
+from ideal_models.sampling.response import ITEMS, PERSONS, Response
+
+_SPARSE_BELOW = 0.4  # the share of observed cells at which both layouts take about as long
+
+
+class Cells(NamedTuple):
+    """The observed cells of a matrix with `shape`, and each item's number of categories."""
+
+    person: np.ndarray
+    item: np.ndarray
+    answer: np.ndarray
+    sizes: np.ndarray
+    shape: tuple[int, ...]
+
+    @classmethod
+    def from_matrix(cls, codes: np.ndarray, sizes: np.ndarray) -> "Cells":
+        """Negative codes are missing."""
+        person, item = np.nonzero(codes >= 0)
+        return cls(person, item, codes[person, item], sizes, codes.shape)
+
+
+class Likelihood:
+    """`cells` laid out for the kernel of `response`."""
+
+    def __init__(self, response: Response, cells: Cells) -> None:
+        self.response, self.cells = response, cells
+        self._row_side, sparse = _layout(cells)
+        self._kernel = cell_kernel(response, self._row_side, sparse)
+        row, column = cells[self._row_side], cells[1 - self._row_side]
+        n_rows, n_columns = cells.shape[self._row_side], cells.shape[1 - self._row_side]
+        self._padded = -(-n_columns // LANES) * LANES
+        if sparse:
+            order = np.lexsort((column, row))
+            self._position, columns = order.argsort(), column[order]
+            starts = np.searchsorted(row[order], np.arange(n_rows + 1))
+        else:
+            self._position, columns = row * self._padded + column, column[:0]
+            starts = np.arange(n_rows + 1) * self._padded
+        answers = np.full(starts[-1], -1, np.int8)
+        answers[self._position] = cells.answer
+        self._data = answers, starts, columns.astype(np.uint32), cells.sizes.astype(float)
+
+    def by_unit(self, side: int, blocks: Sequence[np.ndarray]) -> np.ndarray:
+        """The sum for each person, or for each item."""
+        if side == self._row_side:
+            mode, out = BY_ROW, np.empty(self.cells.shape[side])
+        else:
+            mode, out = BY_COLUMN, np.zeros(self._padded)
+        self._kernel.run(*self._data, *blocks, mode, out)
+        return out[: self.cells.shape[side]]
+
+    def by_cell(self, blocks: Sequence[np.ndarray]) -> np.ndarray:
+        """The value of each cell, in the order of `cells`."""
+        out = np.empty(self._data[0].size)
+        self._kernel.run(*self._data, *blocks, BY_CELL, out)
+        return out[self._position]
+
+
+def _layout(cells: Cells) -> tuple[int, bool]:
+    """Which side makes the rows, and whether they are sparse. Short rows vectorise badly."""
+    persons, items = cells.shape
+    row_side = ITEMS if persons >= min(items, 4 * LANES) else PERSONS
+    return row_side, cells.answer.size < _SPARSE_BELOW * persons * items
