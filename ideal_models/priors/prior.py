@@ -68,6 +68,17 @@ class Prior:
         nested = {key: p.create_variable(f"{name}_{key}") for key, p in self._hyperpriors.items()}
         return _DISTRIBUTIONS[self.distribution](name, **(self.parameters | nested), **kwargs)
 
+    def check_shape(self, name: str, shape: tuple[int, ...]) -> None:
+        """Refuse parameters that do not broadcast to a variable of `shape`."""
+        for key, value in self.parameters.items():
+            try:
+                np.broadcast_to(value, shape)
+            except ValueError:
+                raise PriorError(
+                    f"In the prior of {name}, {key} has shape {np.shape(value)}, but {name} has "
+                    f"shape {shape}. Give one number, or an array that broadcasts to that."
+                ) from None
+
     def replace(self, **parameters: Any) -> "Prior":
         """A copy with some parameters changed."""
         return Prior(self.distribution, **(self.parameters | parameters))

@@ -1,11 +1,11 @@
 """The log-likelihood of a persons x items matrix, by person, by item or by cell."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ideal_models.sampling.kernels.cells import BY_CELL, BY_COLUMN, BY_ROW, LANES, cell_kernel
+from ideal_models.sampling.kernels.cells import ADD_PROBABILITY, BY_CELL, BY_COLUMN, BY_ROW, LANES, cell_kernel
 from ideal_models.sampling.response import ITEMS, PERSONS, Response
 
 _SPARSE_BELOW = 0.4  # the share of observed cells at which both layouts take about as long
@@ -62,6 +62,14 @@ class Likelihood:
         out = np.empty(self._data[0].size)
         self._kernel.run(*self._data, *blocks, BY_CELL, out)
         return out[self._position]
+
+    def mean_probability(self, draws: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
+        """The probability of each cell's answer, averaged over `draws` of both blocks."""
+        out, count = np.zeros(self._data[0].size), 0
+        for blocks in draws:
+            self._kernel.run(*self._data, *blocks, ADD_PROBABILITY, out)
+            count += 1
+        return out[self._position] / count
 
 
 def _layout(cells: Cells) -> tuple[int, bool]:

@@ -26,6 +26,13 @@ class Parameter(NamedTuple):
     length: int | None = None
     per_threshold: bool = False
 
+    @property
+    def dims(self) -> tuple[str, ...]:
+        unit = ("person", "item")[self.side]
+        if not self.length:
+            return (unit,)
+        return unit, "threshold" if self.per_threshold else "dimension"
+
 
 @dataclass(frozen=True, eq=False)
 class Response:

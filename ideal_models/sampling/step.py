@@ -17,6 +17,7 @@ from ideal_models.sampling.chain import STANDARD_TUNE, Chain, LadderChoice
 from ideal_models.sampling.general import GeneralTarget
 from ideal_models.sampling.kernels.tracing import NotElementwise
 from ideal_models.sampling.ladder import MAX_RUNGS, SamplerError
+from ideal_models.sampling.reflection import REFLECTION, ReflectionModel, record_reflection
 from ideal_models.sampling.target import Point, Target, compare_modes
 
 _log = logging.getLogger("ideal_models")
@@ -79,13 +80,16 @@ class ParallelTempering(BlockedStep):
     ) -> None:
         model = pm.modelcontext(model)
         self.vars = _all_variables(model, vars)
-        self.ladder, self.sweeps = _checked_ladder(ladder), checked_count("sweeps", sweeps)
+        self.ladder, self.sweeps = checked_ladder(ladder), checked_count("sweeps", sweeps)
         self.target: Target
         try:
             self.target = BlockedTarget(model)
         except NotElementwise as reason:
-            _log.info("The model takes the general path, because %s.", reason)
+            level = logging.WARNING if REFLECTION in model.named_vars else logging.INFO
+            _log.log(level, "The model takes the general, slower path, because %s.", reason)
             self.target = GeneralTarget(model)
+        if REFLECTION in model.named_vars and not isinstance(model, ReflectionModel):
+            record_reflection(model)  # a copy does not notice the terms added to it
         self.blocked = isinstance(self.target, BlockedTarget)
         self._resumed_with_rivals: bool | None = None
         self.setup_chain(np.random.default_rng(), 0, 0)
@@ -178,7 +182,7 @@ def checked_count(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
-def _checked_ladder(ladder: Any) -> LadderChoice:
+def checked_ladder(ladder: Any) -> LadderChoice:
     if isinstance(ladder, str) and ladder == "auto":
         return "auto"
     if isinstance(ladder, int | np.integer) and 1 <= ladder <= MAX_RUNGS:

@@ -71,7 +71,7 @@ class Symmetries:
     stretch: Flow | None
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=8)
 def find_symmetries(response: Response) -> Symmetries:
     """The reflection, shift and stretch of the persons' first parameter that items can undo."""
     trait, *others = response.side(PERSONS) + response.side(ITEMS)

@@ -1,10 +1,12 @@
 """Proposals and mode masses, from a side's history or from the curvature at one point."""
 
+import dataclasses
+
 import numpy as np
 from numpy.random import Generator
 
 from ideal_models.sampling.blocked.mixture import Mixture, fit_mixture
-from ideal_models.sampling.blocked.moves import Conditional
+from ideal_models.sampling.blocked.moves import Conditional, Proposals, jump, leap, mirror, walk
 from ideal_models.sampling.blocked.structure import Structure
 from ideal_models.sampling.response import ITEMS, PERSONS
 from ideal_models.sampling.symmetry import Blocks
@@ -12,6 +14,8 @@ from ideal_models.sampling.target import Mode
 
 _NUDGE = 0.01
 _IMPORTANCE_DRAWS = 40
+_SCOUTING_ANSWERS = 20  # a unit is heated until its answers weigh as much as this many
+_SCOUTING_SWEEPS = 80
 
 
 def from_curvature(structure: Structure, side: int, blocks: Blocks, beta: float) -> Mixture:
@@ -46,6 +50,27 @@ def from_population(history: np.ndarray) -> Mixture:
     covariance = 1.5 * np.cov(pooled, bias=True) + 0.5 * np.eye(rows)
     mean = pooled.mean(axis=1, keepdims=True)
     return Mixture.normal(mean.repeat(units, -1), covariance[..., None].repeat(units, -1))
+
+
+def from_scouting(
+    conditional: Conditional, proposals: Proposals, x: np.ndarray, rng: Generator
+) -> Mixture:
+    """Where each unit goes when heated alone, which covers its long tails and minor modes.
+
+    Heating one unit is cheap, whereas the barrier to heating the whole state grows with the data.
+    """
+    answers_each = conditional.structure.likelihood.cells.answer.size / x.shape[1]
+    hottest = min(_SCOUTING_ANSWERS / answers_each, 0.3)
+    scouts, history = dataclasses.replace(proposals, step=2 * proposals.step), []
+    units = conditional.evaluate(x.copy())
+    for heat in (hottest, hottest, hottest**0.5):
+        heated = dataclasses.replace(conditional, beta=conditional.beta * heat)
+        for k in range(_SCOUTING_SWEEPS):
+            heated.update(units, (leap, mirror, leap, jump)[k % 4], scouts, rng)
+            scouts.adapt_step(heated.update(units, walk, scouts, rng), 0.3)
+            history.append(units.x.copy())
+        scouts.fitted = fit_mixture(np.array(history), 4)
+    return scouts.fitted
 
 
 def describe_mode(structure: Structure, histories: Blocks, rng: Generator) -> Mode:

@@ -1,5 +1,6 @@
 """Metropolis-Hastings moves that propose and judge every unit of a block at once."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -52,6 +53,12 @@ class Proposals:
     broad: Mixture
     step: np.ndarray
     signs: np.ndarray | None
+    scouted: Mixture | None = None
+
+    def adapt_step(self, accepted: np.ndarray, rate: float) -> None:
+        """Aim for the acceptance rate that is best in a unit's dimension."""
+        best = 0.23 + 0.21 / self.fitted.means.shape[1]
+        self.step *= np.where(accepted, math.exp(rate * (1 - best)), math.exp(-rate * best))
 
 
 type Proposed = tuple[np.ndarray, np.ndarray]  # new parameters, and each unit's Hastings term
@@ -73,6 +80,11 @@ def jump(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:
 def leap(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:
     """A draw from anywhere that any unit has been, which finds new modes."""
     return proposals.broad.propose(x, rng)
+
+
+def vault(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:
+    """A draw from where the unit goes when heated, which reaches its tails and minor modes."""
+    return (proposals.scouted or proposals.broad).propose(x, rng)
 
 
 def mirror(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:

@@ -18,6 +18,7 @@ from ideal_models.sampling.blocked.moves import (
     jump,
     leap,
     mirror,
+    vault,
     walk,
 )
 from ideal_models.sampling.blocked.structure import Structure
@@ -115,13 +116,16 @@ class Sweeper(Explorer):
             rate = 1 / (4 + len(self._history)) ** 0.6
         for side, proposals in zip(SIDES, self.proposals, strict=True):
             conditional = Conditional(self._structure, side, blocks[1 - side], float(beta))
+            if self.adapting and self._fitted and proposals.scouted is None:
+                proposals.scouted = learning.from_scouting(conditional, proposals, blocks[side], rng)
             units = conditional.evaluate(blocks[side])
             for move in self._moves(side, len(units.x)):
                 accepted = conditional.update(units, move, proposals, rng)
                 if rate and move is walk:
-                    proposals.step *= np.exp(rate * (accepted - 0.23 - 0.21 / len(units.x)))
+                    proposals.adapt_step(accepted, rate)
                 elif rate and move is jump:
-                    self._jump_rates[side] += rate / 2 * (accepted.mean() - self._jump_rates[side])
+                    share = np.count_nonzero(accepted) / accepted.size
+                    self._jump_rates[side] += rate / 2 * (share - self._jump_rates[side])
         replica.log_likelihood = float(units.likelihood.sum())
         replica.position = self._gauge.update(blocks, self._gauge_steps, 1, rate, rng)
         if self.adapting:
@@ -131,8 +135,8 @@ class Sweeper(Explorer):
         """Jumps do most of the work once fitted. The others reach what the fit has not seen."""
         if not self._fitted:
             return [walk] * min(rows, 3) + [(leap, mirror)[self._sweeps % 2]]
-        jumps = int(np.clip(round(0.9 / max(self._jump_rates[side], 0.1)), 1, 4))
-        return [jump] * jumps + [(walk, leap, walk, mirror)[self._sweeps % 4]]
+        jumps = max(round(0.9 / max(self._jump_rates[side], 0.22)), 1)
+        return [jump] * jumps + [(vault, walk, vault, mirror, vault, walk)[self._sweeps % 6]]
 
     def learn(self, replica: Replica, beta: float) -> None:
         histories = self._histories() or [block[None] for block in replica.position]

@@ -17,7 +17,7 @@ from ideal_models.sampling.response import ITEMS, PERSONS, Response
 
 _log = logging.getLogger("ideal_models")
 
-BY_ROW, BY_COLUMN, BY_CELL = range(3)
+BY_ROW, BY_COLUMN, BY_CELL, ADD_PROBABILITY = range(4)
 LANES = 16  # dense rows are padded with missing answers to a multiple of this
 
 # Answers lie row after row, from `starts[row]`. Sparse rows list their `columns`.
@@ -56,16 +56,21 @@ def run(answers, starts, columns, sizes, persons, items, mode, out):
         else:
             for cell in range(row.size):
                 linear[cell] += simd.log(ratio[cell])
-            for cell in range(row.size):
-                if mode == {BY_COLUMN}:
+            own = out[start:stop]
+            if mode == {BY_COLUMN}:
+                for cell in range(row.size):
                     out[listed[cell]] += linear[cell]
-                else:
-                    out[start + cell] = linear[cell]
+            elif mode == {BY_CELL}:
+                for cell in range(row.size):
+                    own[cell] = linear[cell]
+            else:
+                for cell in range(row.size):
+                    own[cell] += simd.exp(linear[cell])
 """
 _NAMES = {PERSONS: "person", ITEMS: "item"}
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=8)
 def cell_kernel(response: Response, row_side: int, sparse: bool) -> "Kernel | _Compiled":
     """A kernel whose `run` writes log-likelihoods to `out`, summed as `mode` says."""
     program = Program()
@@ -78,7 +83,7 @@ def cell_kernel(response: Response, row_side: int, sparse: bool) -> "Kernel | _C
     row, column = _NAMES[row_side], _NAMES[1 - row_side]
     staged = {name: _staged(fast, name) for name in _NAMES.values()}
     per_cell = [node for node in needed(fast) if node.sources not in ({row}, {column})]
-    modes = {"BY_ROW": BY_ROW, "BY_COLUMN": BY_COLUMN}
+    modes = {"BY_ROW": BY_ROW, "BY_COLUMN": BY_COLUMN, "BY_CELL": BY_CELL}
     return Kernel(
         _TEMPLATE.format(row=row, column=column, sparse=sparse, **modes),
         stage_persons=_stage("person", staged["person"]),
@@ -152,4 +157,7 @@ class _Compiled:
         person, item = (row, column) if self.row_side == PERSONS else (column, row)
         values = self.function(*persons[:, person], *items[:, item], sizes[item], answers[cell])
         values = np.where(values < np.inf, values, -np.inf)
-        out[:] = np.bincount((row, column, cell)[mode], values, minlength=out.size)
+        if mode == ADD_PROBABILITY:
+            out[cell] += np.exp(values)
+        else:
+            out[:] = np.bincount((row, column, cell)[mode], values, minlength=out.size)

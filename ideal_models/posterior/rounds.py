@@ -1,0 +1,121 @@
+"""Sample in rounds, with more sweeps per kept draw each time, until the chains agree."""
+
+import logging
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import xarray as xr
+
+from ideal_models.posterior.diagnosis import convergence_table, shortfall
+from ideal_models.posterior.orientation import Anchor, orient
+from ideal_models.sampling import ParallelTempering
+from ideal_models.sampling.chain import LadderChoice
+from ideal_models.sampling.step import checked_count, checked_ladder
+
+_log = logging.getLogger("ideal_models")
+
+MAX_SWEEPS = 128
+_FIRST_SWEEPS = 2
+_RETUNE = 100
+_ENOUGH_DRAWS = 2000  # with fewer the standards cannot be met, and are relaxed in proportion
+_HOPELESS = 6  # a shortfall at which earlier draws would hold the next round back
+
+
+@dataclass
+class Settings:
+    """The arguments of `fit`, checked before any work is done."""
+
+    draws: int
+    tune: int
+    chains: int
+    cores: int | None
+    random_seed: Any
+    progressbar: bool
+    ladder: LadderChoice
+    max_sweeps: int
+    mp_ctx: Any
+
+    def __post_init__(self) -> None:
+        if self.cores is None:
+            self.cores = getattr(os, "process_cpu_count", os.cpu_count)() or 1
+        for name, least in {"draws": 4, "tune": 0, "chains": 1, "cores": 1, "max_sweeps": 1}.items():
+            checked_count(name, getattr(self, name), least)
+        checked_ladder(self.ladder)
+
+
+def sample_until_converged(
+    model: pm.Model,
+    settings: Settings,
+    anchor: Anchor | None,
+    meaningful: Callable[[str], np.ndarray | None],
+) -> xr.DataTree:
+    """Oriented draws, with their R-hat and ESS as the group `convergence`."""
+    rng = np.random.default_rng(settings.random_seed)
+    sweeps = min(_FIRST_SWEEPS, settings.max_sweeps)
+    step = ParallelTempering(model=model, ladder=settings.ladder, sweeps=sweeps)
+    leniency = max(_ENOUGH_DRAWS / (settings.chains * settings.draws), 1)
+
+    def sample(draws: int, tune: int, starts: Any = None) -> xr.DataTree:
+        idata = pm.sample(
+            draws,
+            tune=tune,
+            chains=settings.chains,
+            cores=settings.cores,
+            step=step,
+            model=model,
+            initvals=starts,
+            random_seed=rng,
+            progressbar=settings.progressbar,
+            quiet=not settings.progressbar,
+            var_names=[v.name for v in model.unobserved_RVs],
+            compute_convergence_checks=False,
+            mp_ctx=settings.mp_ctx,
+        )
+        return idata
+
+    def complete(idata: xr.DataTree, draws: int) -> bool:
+        """False after Ctrl-C."""
+        sizes = idata["posterior"].sizes
+        return (sizes["chain"], sizes["draw"]) == (settings.chains, draws)
+
+    idata, restarted = orient(sample(settings.draws, settings.tune), anchor), 0
+    while True:
+        table = convergence_table(idata["posterior"].to_dataset(), meaningful)
+        lacking = shortfall(table) / leniency
+        if lacking <= 1 or step.sweeps >= settings.max_sweeps or not complete(idata, settings.draws):
+            break
+        sources = step.resume(idata)
+        moved = sum(source != k for k, source in enumerate(sources))
+        last, step.sweeps = step.sweeps, min(step.sweeps * _growth(lacking), settings.max_sweeps)
+        kept = 0 if moved or lacking > _HOPELESS else settings.draws * last // step.sweeps
+        _log.info("The chains do not agree yet. Going on with %d sweeps per draw.", step.sweeps)
+        ends = idata["posterior"].isel(draw=-1)
+        starts = [{rv.name: ends[rv.name].values[k] for rv in model.free_RVs} for k in sources]
+        more = sample(settings.draws - kept, _RETUNE, starts)
+        if not complete(more, settings.draws - kept):
+            break
+        idata, restarted = orient(_join(idata, kept, more), anchor), restarted + moved
+    idata.attrs["restarted_chains"] = restarted
+    idata["convergence"] = table
+    return idata
+
+
+def _growth(lacking: float) -> int:
+    return 2 if lacking < 3 else 3 if lacking < math.inf else 4
+
+
+def _join(earlier: xr.DataTree, kept: int, later: xr.DataTree) -> xr.DataTree:
+    """`later`, after `kept` evenly spaced draws of `earlier`."""
+    joined = later.copy()
+    chosen = np.linspace(0, earlier["posterior"].sizes["draw"] - 1, kept).round().astype(int)
+    for group in ("posterior", "sample_stats"):
+        parts = [earlier[group].to_dataset().isel(draw=chosen), later[group].to_dataset()]
+        draws = xr.concat(parts, "draw")
+        draws.attrs["sampling_time"] = sum(part.attrs["sampling_time"] for part in parts)
+        joined[group] = draws.assign_coords(draw=np.arange(draws.sizes["draw"]))
+    return joined

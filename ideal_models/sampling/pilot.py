@@ -1,0 +1,23 @@
+"""A short run in this process, for decisions that all chains must share."""
+
+import numpy as np
+import pymc as pm
+
+from ideal_models.sampling.kernels.tracing import interpret
+from ideal_models.sampling.step import ParallelTempering
+
+_TUNE, _DRAWS = 100, 200
+
+
+def pilot_draws(model: pm.Model) -> dict[str, np.ndarray]:
+    """Rough draws of each free variable. The seed is fixed, so they depend on the model alone."""
+    step = ParallelTempering(model=model, ladder=1, sweeps=1)
+    step.setup_chain(np.random.default_rng(0), _TUNE, _DRAWS)
+    natural = interpret(model.value_vars, model.replace_rvs_by_values(model.free_RVs))
+    point, draws = model.initial_point(0), []
+    for k in range(_TUNE + _DRAWS):
+        point, _ = step.step(point)
+        if k >= _TUNE:
+            draws.append(natural(**point))
+    columns = zip(*draws, strict=True)
+    return {rv.name: np.array(values) for rv, values in zip(model.free_RVs, columns, strict=True)}

@@ -1,0 +1,81 @@
+"""Whether a whole model, priors and potentials included, is the same with its scale reversed.
+
+The answer is kept in the model's data, and so reaches the draws of any sampler, where `orient`
+finds it: `reflection` holds -1 for each variable that changes sign, and none if the model's two
+ends can be told apart.
+"""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import pymc as pm
+from pytensor.graph.replace import clone_replace
+
+from ideal_models.sampling.answers import AnswersRV
+from ideal_models.sampling.kernels.tracing import interpret
+from ideal_models.sampling.symmetry import find_symmetries
+
+REFLECTION, REFLECTED = "reflection", "parameter"
+
+
+class ReflectionModel(pm.Model):
+    """A `pm.Model` that keeps its record up to date as terms are added."""
+
+    def add_named_variable(self, var: Any, dims: Any = None) -> None:
+        super().add_named_variable(var, dims)
+        if REFLECTION in self.named_vars and var in [*self.potentials, *self.basic_RVs]:
+            record_reflection(self)
+
+
+def record_reflection(model: pm.Model) -> None:
+    """Add the record to a person-by-item model, or renew it."""
+    if REFLECTION not in model.named_vars:
+        model.add_coord(REFLECTED, [rv.name for rv in model.free_RVs])
+        pm.Data(REFLECTION, np.ones(len(model.free_RVs)), dims=REFLECTED, model=model)
+    signs = _signs(model)
+    model[REFLECTION].set_value(np.array([signs.get(n, 1.0) for n in model.coords[REFLECTED]]))
+
+
+def _signs(model: pm.Model) -> dict[str, float]:
+    answers = next((rv for rv in model.observed_RVs if isinstance(rv.owner.op, AnswersRV)), None)
+    if answers is None:
+        return {}
+    response = answers.owner.op.response
+    if (reflection := find_symmetries(response).reflection) is None:
+        return {}
+    known = {p.name: reflection.signs[p.side][rows.start, 0] for p, rows in response.rows.items()}
+    names = [rv.name for rv in model.free_RVs]
+    if not known.keys() <= set(names):
+        return {}
+
+    values = {rv: rv.type() for rv in model.free_RVs}
+    values |= {rv: model.rvs_to_values[rv] for rv in model.observed_RVs if rv is not answers}
+    terms = [pm.logp(rv, value, warn_rvs=False) for rv, value in values.items()] + model.potentials
+    terms = [term.sum() for term in clone_replace(terms, values)]
+    density = interpret([values[rv] for rv in model.free_RVs], terms)
+    probes = _probes(model)
+    originals = [density(*probe) for probe in probes]
+
+    # A hyperparameter, such as the mean of theta, may have to change sign too.
+    others = [name for name in model.coords[REFLECTED] if name not in known]
+    for choice in itertools.product((1.0, -1.0), repeat=len(others)):
+        signs = known | dict(zip(others, choice, strict=True))
+        mirrored = ([signs.get(n, 1) * x for n, x in zip(names, p, strict=True)] for p in probes)
+        try:
+            with np.errstate(all="ignore"):
+                if np.allclose([density(*p) for p in mirrored], originals, rtol=1e-12, atol=1e-8):
+                    return signs
+        except ValueError:  # a scale turned negative
+            continue
+    return {}
+
+
+def _probes(model: pm.Model) -> list[list[np.ndarray]]:
+    """Values of the free variables, from near the starting point to far from it."""
+    natural = interpret(model.value_vars, model.replace_rvs_by_values(model.free_RVs))
+    rng, start = np.random.default_rng(0), model.initial_point(0)
+    return [
+        natural(**{k: (v + rng.normal(0, spread, v.shape)).astype(v.dtype) for k, v in start.items()})
+        for spread in np.geomspace(0.2, 4, 12)
+    ]
