@@ -17,17 +17,18 @@ from ideal_models.posterior import Fit
 from ideal_models.posterior.orientation import Anchor, resolve_anchor
 from ideal_models.posterior.rounds import MAX_SWEEPS, Settings, sample_until_converged
 from ideal_models.priors import Prior, PriorError
-from ideal_models.priors.bounds import DefaultBeta, binding_bounds, widened
+from ideal_models.priors.bounds import DefaultBeta, pressures, widened
+from ideal_models.sampling import ParallelTempering
 from ideal_models.sampling.answers import answers_rv
 from ideal_models.sampling.chain import STANDARD_TUNE, LadderChoice
 from ideal_models.sampling.likelihood import Cells
 from ideal_models.sampling.pilot import pilot_draws
-from ideal_models.sampling.reflection import ReflectionModel, record_reflection
+from ideal_models.sampling.reflection import REFLECTION, ReflectionModel, record_reflection
 from ideal_models.sampling.response import ITEMS, PERSONS, Parameter, Response
 
 _log = logging.getLogger("ideal_models")
 
-_MAX_WIDENINGS = 2
+_MAX_WIDENINGS = 3
 
 
 class ItemResponseModel:
@@ -161,11 +162,11 @@ class ItemResponseModel:
             If the chains still disagree. The fit is returned, and `Fit.diagnose` says more.
         """
         settings = Settings(
-            draws, tune, chains, cores, random_seed, progressbar, ladder, max_sweeps, mp_ctx
+            draws, tune, chains, cores, random_seed, progressbar, max_sweeps, mp_ctx
         )
         resolve_anchor(anchor, {"person": self.responses.persons, "item": self.responses.items})
-        model = self._with_room()
-        idata = sample_until_converged(model.pymc_model, settings, anchor, model.meaningful)
+        model, step = self._with_room(ladder)
+        idata = sample_until_converged(model.pymc_model, step, settings, anchor, model.meaningful)
         changes = [
             f"The default bounds of {name} were binding, so its prior is {prior!r}."
             for name, prior in model.priors.items()
@@ -178,20 +179,23 @@ class ItemResponseModel:
         fit.diagnose().warn()
         return fit
 
-    def _with_room(self) -> Self:
-        """The model with default bounds widened while a pilot run shows that they bind."""
-        model = self
+    def _with_room(self, ladder: LadderChoice) -> tuple[Self, ParallelTempering]:
+        """The model, its default bounds widened while a pilot run finds them binding, and a step."""
+        model, graph = self, self.pymc_model
+        step = ParallelTempering(model=graph, ladder=ladder)
         # Terms that the user added to `pymc_model` exist only there, so it is then used as it is.
-        untouched = model.pymc_model.basic_RVs[-1].name == "y" and not model.pymc_model.potentials
+        untouched = list(graph.named_vars)[-1] == REFLECTION
         for _ in range(_MAX_WIDENINGS if self._may_widen and untouched else 0):
-            binding = model.binding_bounds(pilot_draws(model.pymc_model))
-            changed = {n: widened(model.priors[n], binding[n]) for n in binding if n in self._may_widen}
-            if not changed:
+            pressure = model.bound_pressures(pilot_draws(step, model.pymc_model))
+            # One at a time: a bound that binds stretches the scale against the others.
+            name, bound = max((k for k in pressure if k[0] in self._may_widen), key=pressure.__getitem__)
+            if pressure[name, bound] <= 1:
                 break
             model = copy.copy(model)
-            model.priors = model.priors | changed
+            model.priors = model.priors | {name: widened(model.priors[name], bound)}
             del model.pymc_model
-        return model
+            step = ParallelTempering(model=model.pymc_model, ladder=ladder)
+        return model, step
 
     def meaningful(self, name: str) -> np.ndarray | None:
         """For a per-threshold parameter, which entries exist: shorter items have fewer."""
@@ -199,14 +203,15 @@ class ItemResponseModel:
             return None
         return np.arange(1, self.cells.sizes.max()) < self.cells.sizes[:, None]
 
-    def binding_bounds(self, draws: Mapping[str, np.ndarray]) -> dict[str, list[str]]:
-        """The bounds that censor each parameter, given arrays whose first axis is the draw."""
-        binding = {}
+    def bound_pressures(self, draws: Mapping[str, np.ndarray]) -> dict[tuple[str, str], float]:
+        """By parameter and bound, how hard the draws press on it. Above 1, the bound binds."""
+        result = {}
         for name, prior in self.priors.items():
             mask = self.meaningful(name)
             values = draws[name].reshape(len(draws[name]), -1)
-            binding[name] = binding_bounds(prior, values if mask is None else values[:, mask.ravel()])
-        return {name: bounds for name, bounds in binding.items() if bounds}
+            for bound, value in pressures(prior, values if mask is None else values[:, mask.ravel()]).items():
+                result[name, bound] = value
+        return result
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.responses!r}>"

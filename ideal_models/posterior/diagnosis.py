@@ -11,6 +11,7 @@ import xarray as xr
 from ideal_models.posterior.convergence import rhat_and_ess
 
 PERSON_RHAT, OTHER_RHAT, LEAST_ESS = 1.01, 1.02, 400
+_CLEARLY_BINDING = 1.25
 
 
 class ConvergenceWarning(UserWarning):
@@ -99,12 +100,12 @@ class Diagnosis:
         return "\n".join([*lines, "", f"Orientation: {self.orientation}."])
 
 
-def diagnose(idata: xr.DataTree, binding: Mapping[str, list[str]]) -> Diagnosis:
+def diagnose(idata: xr.DataTree, pressures: Mapping[tuple[str, str], float]) -> Diagnosis:
     table, attrs = idata["convergence"].to_dataset(), idata["posterior"].attrs
     convergence, tempering = table.to_dataframe().rename_axis(None), _tempering(idata)
     converged = shortfall(table) <= 1
     problems = [] if converged else [_disagreement(convergence, tempering, idata["posterior"].sizes)]
-    problems += [*_censoring(binding), *attrs["orientation_doubts"].splitlines()]
+    problems += [*_censoring(pressures), *attrs["orientation_doubts"].splitlines()]
     notes = idata.attrs["widened"].splitlines()
     if restarted := idata.attrs["restarted_chains"]:
         notes.append(f"{restarted} chain(s) in a negligible mode were restarted from a better one.")
@@ -145,9 +146,9 @@ def _disagreement(table: pd.DataFrame, tempering: pd.DataFrame, sizes: Mapping[s
     )
 
 
-def _censoring(binding: Mapping[str, list[str]]) -> Iterator[str]:
-    for name, bounds in binding.items():
+def _censoring(pressures: Mapping[tuple[str, str], float]) -> Iterator[str]:
+    for name, bound in (key for key, value in pressures.items() if value > _CLEARLY_BINDING):
         yield (
-            f"The {' and '.join(bounds)} bound of the prior of {name} censors its posterior, which "
+            f"The {bound} bound of the prior of {name} censors its posterior, which "
             f"can distort the scale. Unless you mean it to, pass a wider one in priors={{{name!r}: ...}}."
         )

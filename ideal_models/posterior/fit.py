@@ -77,7 +77,7 @@ class Fit:
 
     def diagnose(self) -> Diagnosis:
         """Convergence, tempering, orientation and prior bounds: a verdict and what to do."""
-        return diagnose(self.idata, self.model.binding_bounds(pooled(self.idata)))
+        return diagnose(self.idata, self.model.bound_pressures(pooled(self.idata)))
 
     def __repr__(self) -> str:
         sizes = self.idata["posterior"].sizes

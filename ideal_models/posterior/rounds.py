@@ -14,8 +14,7 @@ import xarray as xr
 from ideal_models.posterior.diagnosis import convergence_table, shortfall
 from ideal_models.posterior.orientation import Anchor, orient
 from ideal_models.sampling import ParallelTempering
-from ideal_models.sampling.chain import LadderChoice
-from ideal_models.sampling.step import checked_count, checked_ladder
+from ideal_models.sampling.step import checked_count
 
 _log = logging.getLogger("ideal_models")
 
@@ -36,7 +35,6 @@ class Settings:
     cores: int | None
     random_seed: Any
     progressbar: bool
-    ladder: LadderChoice
     max_sweeps: int
     mp_ctx: Any
 
@@ -45,23 +43,22 @@ class Settings:
             self.cores = getattr(os, "process_cpu_count", os.cpu_count)() or 1
         for name, least in {"draws": 4, "tune": 0, "chains": 1, "cores": 1, "max_sweeps": 1}.items():
             checked_count(name, getattr(self, name), least)
-        checked_ladder(self.ladder)
 
 
 def sample_until_converged(
     model: pm.Model,
+    step: ParallelTempering,
     settings: Settings,
     anchor: Anchor | None,
     meaningful: Callable[[str], np.ndarray | None],
 ) -> xr.DataTree:
     """Oriented draws, with their R-hat and ESS as the group `convergence`."""
     rng = np.random.default_rng(settings.random_seed)
-    sweeps = min(_FIRST_SWEEPS, settings.max_sweeps)
-    step = ParallelTempering(model=model, ladder=settings.ladder, sweeps=sweeps)
+    step.sweeps = min(_FIRST_SWEEPS, settings.max_sweeps)
     leniency = max(_ENOUGH_DRAWS / (settings.chains * settings.draws), 1)
 
     def sample(draws: int, tune: int, starts: Any = None) -> xr.DataTree:
-        idata = pm.sample(
+        return pm.sample(
             draws,
             tune=tune,
             chains=settings.chains,
@@ -76,7 +73,6 @@ def sample_until_converged(
             compute_convergence_checks=False,
             mp_ctx=settings.mp_ctx,
         )
-        return idata
 
     def complete(idata: xr.DataTree, draws: int) -> bool:
         """False after Ctrl-C."""
@@ -91,7 +87,8 @@ def sample_until_converged(
             break
         sources = step.resume(idata)
         moved = sum(source != k for k, source in enumerate(sources))
-        last, step.sweeps = step.sweeps, min(step.sweeps * _growth(lacking), settings.max_sweeps)
+        last, growth = step.sweeps, min(max(1.2 * lacking, 1.5), 3)
+        step.sweeps = min(math.ceil(last * growth), settings.max_sweeps)
         kept = 0 if moved or lacking > _HOPELESS else settings.draws * last // step.sweeps
         _log.info("The chains do not agree yet. Going on with %d sweeps per draw.", step.sweeps)
         ends = idata["posterior"].isel(draw=-1)
@@ -103,10 +100,6 @@ def sample_until_converged(
     idata.attrs["restarted_chains"] = restarted
     idata["convergence"] = table
     return idata
-
-
-def _growth(lacking: float) -> int:
-    return 2 if lacking < 3 else 3 if lacking < math.inf else 4
 
 
 def _join(earlier: xr.DataTree, kept: int, later: xr.DataTree) -> xr.DataTree:

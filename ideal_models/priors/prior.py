@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 import pymc as pm
 from pymc.logprob.utils import ParameterValueError
+from pytensor.compile.mode import Mode
 from pytensor.tensor import TensorVariable as Tensor
 
 from ideal_models.priors.beta import FourParameterBeta
+
+INTERPRETED = Mode(linker="py", optimizer=None)
 
 _DISTRIBUTIONS = {"FourParameterBeta": FourParameterBeta} | {
     name: member
@@ -49,7 +52,7 @@ class Prior:
         try:
             rv = self.dist()
             if not self._hyperpriors:
-                pm.logp(rv, np.float64(0.5)).eval(mode="FAST_COMPILE")
+                pm.logp(rv, np.float64(0.5)).eval(mode=INTERPRETED)
         except (TypeError, ValueError, ParameterValueError) as error:
             cause = str(error).splitlines()[0]
             raise PriorError(f"{self!r} is not valid. Correct its parameters: {cause}") from error

@@ -1,5 +1,7 @@
 """A short run in this process, for decisions that all chains must share."""
 
+import copy
+
 import numpy as np
 import pymc as pm
 
@@ -9,9 +11,10 @@ from ideal_models.sampling.step import ParallelTempering
 _TUNE, _DRAWS = 100, 200
 
 
-def pilot_draws(model: pm.Model) -> dict[str, np.ndarray]:
+def pilot_draws(step: ParallelTempering, model: pm.Model) -> dict[str, np.ndarray]:
     """Rough draws of each free variable. The seed is fixed, so they depend on the model alone."""
-    step = ParallelTempering(model=model, ladder=1, sweeps=1)
+    step = copy.copy(step)
+    step.ladder, step.sweeps = 1, 1
     step.setup_chain(np.random.default_rng(0), _TUNE, _DRAWS)
     natural = interpret(model.value_vars, model.replace_rvs_by_values(model.free_RVs))
     point, draws = model.initial_point(0), []

@@ -80,7 +80,7 @@ class ParallelTempering(BlockedStep):
     ) -> None:
         model = pm.modelcontext(model)
         self.vars = _all_variables(model, vars)
-        self.ladder, self.sweeps = checked_ladder(ladder), checked_count("sweeps", sweeps)
+        self.ladder, self.sweeps = _checked_ladder(ladder), checked_count("sweeps", sweeps)
         self.target: Target
         try:
             self.target = BlockedTarget(model)
@@ -182,7 +182,7 @@ def checked_count(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
-def checked_ladder(ladder: Any) -> LadderChoice:
+def _checked_ladder(ladder: Any) -> LadderChoice:
     if isinstance(ladder, str) and ladder == "auto":
         return "auto"
     if isinstance(ladder, int | np.integer) and 1 <= ladder <= MAX_RUNGS:

@@ -1,12 +1,13 @@
 """Proposals and mode masses, from a side's history or from the curvature at one point."""
 
+import copy
 import dataclasses
 
 import numpy as np
 from numpy.random import Generator
 
 from ideal_models.sampling.blocked.mixture import Mixture, fit_mixture
-from ideal_models.sampling.blocked.moves import Conditional, Proposals, jump, leap, mirror, walk
+from ideal_models.sampling.blocked.moves import Conditional, Proposals, jump, leap, mirror, slide, walk
 from ideal_models.sampling.blocked.structure import Structure
 from ideal_models.sampling.response import ITEMS, PERSONS
 from ideal_models.sampling.symmetry import Blocks
@@ -15,11 +16,11 @@ from ideal_models.sampling.target import Mode
 _NUDGE = 0.01
 _IMPORTANCE_DRAWS = 40
 _SCOUTING_ANSWERS = 20  # a unit is heated until its answers weigh as much as this many
-_SCOUTING_SWEEPS = 80
+_SCOUTING_SWEEPS = 72
 
 
 def from_curvature(structure: Structure, side: int, blocks: Blocks, beta: float) -> Mixture:
-    """Normals whose precision is the tempered empirical Fisher information, plus a weak prior's.
+    """One component, whose precision is the tempered empirical Fisher information, plus a weak prior's.
 
     These point along a unit's ridge at once, where its history would take long to show it.
     """
@@ -34,7 +35,7 @@ def from_curvature(structure: Structure, side: int, blocks: Blocks, beta: float)
     for a, b in zip(*np.tril_indices(rows), strict=True):
         sums = np.bincount(likelihood.cells[side], scores[a] * scores[b], minlength=units)
         information[:, a, b] = information[:, b, a] = sums
-    return Mixture.normal(x, np.linalg.inv(beta * information + np.eye(rows) / 2).T)
+    return Mixture.single(x, np.linalg.inv(beta * information + np.eye(rows) / 2).T)
 
 
 def from_history(history: np.ndarray) -> Mixture:
@@ -44,12 +45,12 @@ def from_history(history: np.ndarray) -> Mixture:
 
 
 def from_population(history: np.ndarray) -> Mixture:
-    """One wide normal, the same for all units, that covers them all."""
+    """One wide component, the same for all units, that covers them all."""
     _, rows, units = history.shape
     pooled = np.hstack(list(history[:: max(len(history) // 10, 1)]))
     covariance = 1.5 * np.cov(pooled, bias=True) + 0.5 * np.eye(rows)
     mean = pooled.mean(axis=1, keepdims=True)
-    return Mixture.normal(mean.repeat(units, -1), covariance[..., None].repeat(units, -1))
+    return Mixture.single(mean.repeat(units, -1), covariance[..., None].repeat(units, -1))
 
 
 def from_scouting(
@@ -59,18 +60,19 @@ def from_scouting(
 
     Heating one unit is cheap, whereas the barrier to heating the whole state grows with the data.
     """
+    if len(x) == 1:  # on a line, the population's spread covers everything
+        return proposals.broad
     answers_each = conditional.structure.likelihood.cells.answer.size / x.shape[1]
     hottest = min(_SCOUTING_ANSWERS / answers_each, 0.3)
-    scouts, history = dataclasses.replace(proposals, step=2 * proposals.step), []
-    units = conditional.evaluate(x.copy())
+    scouts, units, history = copy.copy(proposals), conditional.evaluate(x.copy()), []
     for heat in (hottest, hottest, hottest**0.5):
         heated = dataclasses.replace(conditional, beta=conditional.beta * heat)
-        for k in range(_SCOUTING_SWEEPS):
-            heated.update(units, (leap, mirror, leap, jump)[k % 4], scouts, rng)
+        for move in (leap, jump, mirror, jump, slide, jump) * (_SCOUTING_SWEEPS // 6):
+            heated.update(units, move, scouts, rng)
             scouts.adapt_step(heated.update(units, walk, scouts, rng), 0.3)
             history.append(units.x.copy())
-        scouts.fitted = fit_mixture(np.array(history), 4)
-    return scouts.fitted
+        scouts.use(fit_mixture(np.array(history), 4))
+    return scouts.fitted.blend(proposals.broad, 0.15)
 
 
 def describe_mode(structure: Structure, histories: Blocks, rng: Generator) -> Mode:

@@ -1,23 +1,25 @@
-"""A mixture of normal distributions for each unit of a block, fitted to that unit's past.
+"""A mixture of Student's t distributions for each unit of a block, fitted to that unit's past.
 
+Heavy tails matter: a unit that strays to where its proposal has no mass is stuck there.
 Units lie along the last axis of every array, so that the loops vectorise across them.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy import float32 as f32
 from numpy.random import Generator
 
 from ideal_models.sampling.kernels import simd
 
-_EM_STEPS = 6
+_DOF = 8  # even, so that a chi-square is the logarithm of a product of uniforms
+_EM_STEPS = 5
 _SHRINKAGE = 4.0  # pseudo-draws that keep a small component's covariance sensible
-_INFLATION = 1.15  # of variances; a proposal too narrow costs more than one too wide
-_GUARD_WEIGHT, _GUARD_INFLATION = 0.06, 3.0
 
 
 class Mixture(NamedTuple):
-    """Components come first on each array. `roots` are Cholesky factors of the covariances."""
+    """Components come first on each array. `roots` are Cholesky factors of their scales."""
 
     weights: np.ndarray
     means: np.ndarray
@@ -25,66 +27,75 @@ class Mixture(NamedTuple):
     log_heights: np.ndarray
 
     @classmethod
-    def of(cls, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> "Mixture":
-        roots = _cholesky(np.ascontiguousarray(covariances))
+    def of(cls, weights: np.ndarray, means: np.ndarray, scales: np.ndarray) -> "Mixture":
+        roots = _cholesky(np.ascontiguousarray(scales))
         weights = weights / weights.sum(axis=0)
         log_heights = np.log(weights) - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=-1)
-        return cls(*map(np.ascontiguousarray, (weights, means, roots, log_heights)))
+        return cls(*(np.ascontiguousarray(a, f32) for a in (weights, means, roots, log_heights)))
 
     @classmethod
-    def normal(cls, mean: np.ndarray, covariance: np.ndarray) -> "Mixture":
-        return cls.of(np.ones((1, mean.shape[1])), mean[None], covariance[None])
+    def single(cls, mean: np.ndarray, scale: np.ndarray) -> "Mixture":
+        return cls.of(np.ones((1, mean.shape[1])), mean[None], scale[None])
+
+    def blend(self, other: "Mixture", share: float) -> "Mixture":
+        """This mixture with `share` of its weight given to the components of `other`."""
+        parts = [
+            (m.weights * weight, m.means, m.roots, m.log_heights + math.log(weight))
+            for m, weight in ((self, 1 - share), (other, share))
+        ]
+        return Mixture(*map(np.concatenate, zip(*parts, strict=True)))
 
     def propose(self, x: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
         """A draw for each unit, and the Hastings term ``log q(x) - log q(draw)``."""
-        return _propose(x, *self, rng.standard_normal(x.shape), rng.random(x.shape[1]))
+        uniform = rng.random((1 + _DOF // 2, x.shape[1]), f32)
+        return _propose(x, *self, rng.standard_normal(x.shape, f32), uniform)
 
     def log_density(self, x: np.ndarray) -> np.ndarray:
         """For each unit, up to a constant."""
-        peak, total = _densities(x, *self[1:], np.empty_like(self.weights))
-        return peak + np.log(total)
+        return _log_density(x, *self[1:], np.empty_like(self.weights)).astype(float)
+
+    def covariance(self) -> np.ndarray:
+        """Units x rows x rows, as if the components were normal."""
+        weights, means, roots = (array.astype(float) for array in self[:3])
+        offsets = means - (weights[:, None] * means).sum(axis=0)
+        within = np.einsum("cu,caku,cbku->uab", weights, roots, roots)
+        return within + np.einsum("cu,cau,cbu->uab", weights, offsets, offsets)
 
 
 def fit_mixture(history: np.ndarray, components: int) -> Mixture:
-    """Fit draws x rows x units by EM. One more component, broad and light, guards the tails."""
+    """Fit draws x rows x units by a few steps of EM."""
     draws, rows, _ = history.shape
     mean = history.mean(axis=0)
     centred = history - mean
     total = np.einsum("tau,tbu->abu", centred, centred) / draws
     variances = np.diagonal(total).T
-    total += np.eye(rows)[..., None] * (1e-4 * variances + 1e-6 * np.median(variances) + 1e-12)
-    if components == 1:
-        return Mixture.normal(mean, total)
+    total += np.eye(rows)[..., None] * (1e-4 * variances + 1e-6 * np.median(variances) + 1e-9)
 
     # Start from slices across the longest axis, thinner towards the ends, where rare modes lie.
     longest = np.linalg.eigh(total.T)[1][..., -1]
     position = np.einsum("tau,ua->tu", centred, longest)
-    cuts = np.quantile(position, (1 - np.cos(np.linspace(0, np.pi, components + 1)[1:-1])) / 2, 0)
+    levels = (1 - np.cos(np.linspace(0, np.pi, components + 1)[1:-1])) / 2
+    cuts = np.sort(position.T)[:, (levels * draws).astype(int)].T
     slices = (position[:, None] > cuts).sum(axis=1)
-    shares = (slices[:, None] == np.arange(components)[:, None]).astype(float)
+    shares = (slices[:, None] == np.arange(components)[:, None]).astype(f32)
     for step in range(_EM_STEPS + 1):
         counts, means, scatter = _moments(centred, shares)
         typical = scatter.sum(axis=0) / draws + 1e-3 * total
-        covariances = (scatter + _SHRINKAGE * typical) / (counts + _SHRINKAGE)[:, None, None]
+        scales = (scatter + _SHRINKAGE * typical) / (counts + _SHRINKAGE)[:, None, None]
         if step < _EM_STEPS:
-            _assign(centred, *Mixture.of(counts, means, covariances)[1:], shares)
-    weights = counts**0.8
-    return Mixture.of(
-        np.vstack([weights, _GUARD_WEIGHT * weights.sum(axis=0)]),
-        np.vstack([means + mean, mean[None]]),
-        np.vstack([_INFLATION * covariances, _GUARD_INFLATION * total[None]]),
-    )
+            _assign(centred, *Mixture.of(counts, means, scales)[1:], shares)
+    return Mixture.of(counts**0.8, means + mean, scales)  # flatter weights favour rare modes
 
 
 @simd.kernel
-def _cholesky(covariances: np.ndarray) -> np.ndarray:
-    roots = np.zeros_like(covariances)
+def _cholesky(scales: np.ndarray) -> np.ndarray:
+    roots = np.zeros(scales.shape)
     components, rows, _, units = roots.shape
     for c in range(components):
         for a in range(rows):
             for b in range(a + 1):
                 for u in range(units):
-                    rest = covariances[c, a, b, u]
+                    rest = scales[c, a, b, u]
                     for k in range(b):
                         rest -= roots[c, a, k, u] * roots[c, b, k, u]
                     roots[c, a, b, u] = np.sqrt(rest) if a == b else rest / roots[c, b, b, u]
@@ -92,15 +103,17 @@ def _cholesky(covariances: np.ndarray) -> np.ndarray:
 
 
 @simd.kernel
-def _densities(
-    x: np.ndarray, means: np.ndarray, roots: np.ndarray, log_heights: np.ndarray, parts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Fill `parts` with the components' densities over exp(peak); return peak and their sum."""
+def _log_density(
+    x: np.ndarray, means: np.ndarray, roots: np.ndarray, log_heights: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """Also fills `shares` with each component's share of the density."""
     components, rows, units = means.shape
-    white, peak, total = np.empty((rows, units)), np.full(units, -np.inf), np.zeros(units)
+    white, peak, total = np.empty((rows, units), f32), np.empty(units, f32), np.empty(units, f32)
+    for u in range(units):
+        peak[u], total[u] = -np.inf, 0
     for c in range(components):
         for u in range(units):
-            parts[c, u] = log_heights[c, u]
+            shares[c, u] = 1
         for a in range(rows):
             for u in range(units):
                 white[a, u] = x[a, u] - means[c, a, u]
@@ -109,14 +122,20 @@ def _densities(
                     white[a, u] -= roots[c, a, b, u] * white[b, u]
             for u in range(units):
                 white[a, u] /= roots[c, a, a, u]
-                parts[c, u] -= 0.5 * white[a, u] * white[a, u]
+                shares[c, u] += white[a, u] * white[a, u] * f32(1 / _DOF)
         for u in range(units):
-            peak[u] = parts[c, u] if parts[c, u] > peak[u] else peak[u]
+            shares[c, u] = log_heights[c, u] - f32((_DOF + rows) / 2) * simd.log(shares[c, u])
+            peak[u] = shares[c, u] if shares[c, u] > peak[u] else peak[u]
     for c in range(components):
         for u in range(units):
-            parts[c, u] = simd.exp(parts[c, u] - peak[u])
-            total[u] += parts[c, u]
-    return peak, total
+            shares[c, u] = simd.exp(shares[c, u] - peak[u])
+            total[u] += shares[c, u]
+    for c in range(components):
+        for u in range(units):
+            shares[c, u] /= total[u]
+    for u in range(units):
+        peak[u] += simd.log(total[u])
+    return peak
 
 
 @simd.kernel
@@ -128,22 +147,19 @@ def _assign(
     shares: np.ndarray,
 ) -> None:
     for t in range(len(history)):
-        _, total = _densities(history[t], means, roots, log_heights, shares[t])
-        for c in range(shares.shape[1]):
-            for u in range(total.size):
-                shares[t, c, u] /= total[u]
+        _log_density(history[t], means, roots, log_heights, shares[t])
 
 
 @simd.kernel
 def _moments(history: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each component's count, mean and scatter matrix (lower triangle)."""
     (draws, rows, units), components = history.shape, shares.shape[1]
-    counts, means = np.full((components, units), 0.01), np.zeros((components, rows, units))
+    counts, means = np.zeros((components, units)), np.zeros((components, rows, units))
     scatter = np.zeros((components, rows, rows, units))
     for c in range(components):
         for t in range(draws):
             for u in range(units):
-                counts[c, u] += shares[t, c, u]
+                counts[c, u] += shares[t, c, u] + 0.01 / draws
             for a in range(rows):
                 for u in range(units):
                     means[c, a, u] += shares[t, c, u] * history[t, a, u]
@@ -170,21 +186,26 @@ def _propose(
     uniform: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     components, rows, units = means.shape
-    chosen, cumulative = np.zeros(units, np.uint64), np.zeros(units)
+    chosen, spread = np.zeros(units, np.uint32), np.empty(units, f32)
     for c in range(components - 1):
         for u in range(units):
-            cumulative[u] += weights[c, u]
-            chosen[u] += np.uint64(cumulative[u] < uniform[u])
-    draw = np.empty_like(x)
+            uniform[0, u] -= weights[c, u]
+            chosen[u] += np.uint32(uniform[0, u] >= 0)
+    for u in range(units):
+        product = f32(1)
+        for k in range(_DOF // 2):
+            product *= f32(1) - uniform[1 + k, u]
+        spread[u] = np.sqrt(f32(-_DOF / 2) / simd.log(product))
+    draw = np.empty(x.shape)
     for a in range(rows):
         for u in range(units):
             draw[a, u] = means[chosen[u], a, u]
         for b in range(a + 1):
             for u in range(units):
-                draw[a, u] += roots[chosen[u], a, b, u] * normal[b, u]
-    parts = np.empty((components, units))
-    peak, total = _densities(x, means, roots, log_heights, parts)
-    new_peak, new_total = _densities(draw, means, roots, log_heights, parts)
+                draw[a, u] += roots[chosen[u], a, b, u] * normal[b, u] * spread[u]
+    shares, hastings = np.empty((components, units), f32), np.empty(units)
+    before = _log_density(x, means, roots, log_heights, shares)
+    after = _log_density(draw, means, roots, log_heights, shares)
     for u in range(units):
-        peak[u] += simd.log(total[u] / new_total[u]) - new_peak[u]
-    return draw, peak
+        hastings[u] = before[u] - after[u]
+    return draw, hastings

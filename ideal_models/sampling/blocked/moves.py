@@ -13,6 +13,8 @@ from ideal_models.sampling.blocked.structure import Structure
 from ideal_models.sampling.kernels import simd
 from ideal_models.sampling.response import PERSONS
 
+_SCOUTED_SHARE = 0.2
+
 
 class Units(NamedTuple):
     """Parameters of persons or items, with each unit's log prior and log-likelihood."""
@@ -31,10 +33,11 @@ class Conditional:
     other: np.ndarray
     beta: float
 
-    def evaluate(self, x: np.ndarray) -> Units:
-        blocks = (x, self.other) if self.side == PERSONS else (self.other, x)
-        prior = self.structure.priors[self.side](x)
-        return Units(x, prior, self.structure.likelihood.by_unit(self.side, blocks))
+    def evaluate(self, x: np.ndarray, likelihood: np.ndarray | None = None) -> Units:
+        if likelihood is None:
+            blocks = (x, self.other) if self.side == PERSONS else (self.other, x)
+            likelihood = self.structure.likelihood.by_unit(self.side, blocks)
+        return Units(x, self.structure.priors[self.side](x), likelihood)
 
     def update(
         self, units: Units, move: "Move", proposals: "Proposals", rng: Generator
@@ -45,20 +48,30 @@ class Conditional:
         return _accept(*units, *self.evaluate(x), hastings, self.beta, thresholds)
 
 
-@dataclass
 class Proposals:
     """What the moves know about each unit of one side."""
 
-    fitted: Mixture
-    broad: Mixture
-    step: np.ndarray
-    signs: np.ndarray | None
-    scouted: Mixture | None = None
+    def __init__(self, fitted: Mixture, broad: Mixture, signs: np.ndarray | None) -> None:
+        self.broad, self.signs = broad, signs
+        self.scouted: Mixture | None = None
+        self.use(fitted)
+        self.reset_step()
+
+    def use(self, fitted: Mixture) -> None:
+        """Take `fitted` as each unit's posterior, and back it with what scouting has found."""
+        variances, axes = np.linalg.eigh(fitted.covariance())
+        self.axis = (axes[..., -1] * np.sqrt(variances[:, -1:])).T.copy()
+        self.roots = fitted.roots
+        self.fitted = fitted if self.scouted is None else fitted.blend(self.scouted, _SCOUTED_SHARE)
+
+    def reset_step(self) -> None:
+        rows, units = self.axis.shape
+        self.step = np.full(units, 2.2 / math.sqrt(rows))
 
     def adapt_step(self, accepted: np.ndarray, rate: float) -> None:
         """Aim for the acceptance rate that is best in a unit's dimension."""
-        best = 0.23 + 0.21 / self.fitted.means.shape[1]
-        self.step *= np.where(accepted, math.exp(rate * (1 - best)), math.exp(-rate * best))
+        best = 0.23 + 0.21 / len(self.axis)
+        self.step = self.step * np.where(accepted, math.exp(rate - rate * best), math.exp(-rate * best))
 
 
 type Proposed = tuple[np.ndarray, np.ndarray]  # new parameters, and each unit's Hastings term
@@ -67,9 +80,14 @@ type Move = Callable[[Proposals, np.ndarray, Generator], Proposed]
 
 def walk(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:
     """A small step, shaped like one part of the unit's posterior."""
-    roots = proposals.fitted.roots
-    root = roots[int(rng.random() * len(roots))]
+    root = proposals.roots[int(rng.random() * len(proposals.roots))]
     return _walk(x, root, proposals.step, rng.standard_normal(x.shape)), np.zeros(x.shape[1])
+
+
+def slide(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:
+    """A step of any size along the unit's longest axis, which follows a ridge to its far end."""
+    lengths = rng.standard_normal(x.shape[1]) * math.exp(rng.standard_normal())
+    return x + proposals.axis * lengths, np.zeros(x.shape[1])
 
 
 def jump(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:
@@ -80,11 +98,6 @@ def jump(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:
 def leap(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:
     """A draw from anywhere that any unit has been, which finds new modes."""
     return proposals.broad.propose(x, rng)
-
-
-def vault(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:
-    """A draw from where the unit goes when heated, which reaches its tails and minor modes."""
-    return (proposals.scouted or proposals.broad).propose(x, rng)
 
 
 def mirror(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:

@@ -34,16 +34,19 @@ class Structure:
         for potential in model.potentials:
             potentials[_only_variable(model, potential)].append(potential)
 
-        self.priors, self._transforms = [], []
+        self.priors, self.supports, self._transforms = [], [], []
         self._value_names = {name: model.rvs_to_values[rv].name for name, rv in rvs.items()}
         for side in (PERSONS, ITEMS):
-            densities, transforms = [], []
+            densities, transforms, lowers, uppers = [], [], {}, {}
             for p in self.response.side(side):
                 shape = (cells.shape[side], p.length) if p.length else (cells.shape[side],)
-                density, transform = _graphs(model, rvs[p.name], potentials[rvs[p.name]], shape)
+                rv = rvs[p.name]
+                lowers[p.name], uppers[p.name] = support = _support(model, rv, shape)
+                density, transform = _graphs(model, rv, potentials[rv], support)
                 densities.append(density)
                 transforms.append(transform)
             self.priors.append(BlockDensity(densities))
+            self.supports.append([self.response.pack(ends, side) for ends in (lowers, uppers)])
             self._transforms.append(BlockMap(transforms))
         self.likelihood = Likelihood(self.response, cells)
         self._from_point = interpret(
@@ -83,22 +86,29 @@ def _only_variable(model: pm.Model, potential: Tensor) -> Tensor:
     return used.pop()
 
 
-def _graphs(
-    model: pm.Model, rv: Tensor, potentials: list[Tensor], shape: tuple[int, ...]
-) -> tuple[Graph, Graph]:
-    """The log density of `rv` with its potentials, and its map to PyMC's scale."""
+def _support(model: pm.Model, rv: Tensor, shape: tuple[int, ...]) -> np.ndarray:
+    """The limits to which its transform confines `rv`; they may be inside its distribution's."""
     if set(ancestors(rv.owner.inputs)) & set(model.basic_RVs) or rv.dtype != "float64":
         raise NotElementwise(f"{rv.name} is not a continuous variable with a fixed prior")
-    x = unconstrained = rv.type()
-    density = pm.logp(rv, x) + sum(_terms(rv, x, potentials, shape))
+    ends = [pt.full(shape, end) for end in (-np.inf, np.inf)]
     if (transform := model.rvs_to_transforms[rv]) is not None:
-        # A transform can confine a variable to less than its distribution's support.
+        ends = [transform.backward(end, *rv.owner.inputs) for end in ends]
+    with np.errstate(all="ignore"):
+        support = np.sort(interpret([], ends)(), axis=0)
+    if not (support[0] < support[1]).all():
+        raise NotElementwise(f"the transform of {rv.name} is not monotone")
+    return support
+
+
+def _graphs(
+    model: pm.Model, rv: Tensor, potentials: list[Tensor], support: np.ndarray
+) -> tuple[Graph, Graph]:
+    """The log density of `rv` with its potentials, and its map to PyMC's scale."""
+    (lower, upper), shape = support, support.shape[1:]
+    x = unconstrained = rv.type()
+    density = sum(_terms(rv, x, potentials, shape), pm.logp(rv, x))
+    if (transform := model.rvs_to_transforms[rv]) is not None:
         unconstrained = transform.forward(x, *rv.owner.inputs)
-        ends = [transform.backward(pt.full(shape, e), *rv.owner.inputs) for e in (-np.inf, np.inf)]
-        with np.errstate(all="ignore"):
-            lower, upper = np.sort(interpret([], ends)(), axis=0)
-        if not (lower < upper).all():
-            raise NotElementwise(f"the transform of {rv.name} is not monotone")
         density = pt.switch((x > lower) & (x < upper), density, -np.inf)
     return Graph(x, density, shape), Graph(x, unconstrained, shape)
 

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,8 @@ BY_ROW, BY_COLUMN, BY_CELL, ADD_PROBABILITY = range(4)
 LANES = 16  # dense rows are padded with missing answers to a multiple of this
 
 # Answers lie row after row, from `starts[row]`. Sparse rows list their `columns`.
-# A cell's log-likelihood is kept as ``linear + log(ratio)``; see `sums`.
+# A cell's log-likelihood is kept as ``linear + log(ratio)``; see `sums`. Where the fast form
+# overflows, the function is evaluated as written, and failing that in double precision.
 _TEMPLATE = """
 @simd.kernel
 def run(answers, starts, columns, sizes, persons, items, mode, out):
@@ -29,6 +30,7 @@ def run(answers, starts, columns, sizes, persons, items, mode, out):
     $stage_items
     width = {column}_values.shape[1]
     linear, ratio = np.empty(width, f32), np.empty(width, f32)
+    powers = np.empty(({powers}, width), f32)
     pending = sums.no_pending(width)
     aligned = np.empty_like({column}_values) if {sparse} else {column}_values
     for {row} in range(starts.size - 1):
@@ -39,11 +41,16 @@ def run(answers, starts, columns, sizes, persons, items, mode, out):
                 for cell in range(row.size):
                     aligned[k, cell] = {column}_values[k, listed[cell]]
         $load_row
+        $exponentials
         failures = np.int32(0)
         for cell in range(row.size):
             $fast
             linear[cell], ratio[cell] = fast if row[cell] >= 0 else (f32(0), f32(1))
-            failures = np.int32(failures | (not sums.sound(linear[cell], ratio[cell])))
+            failures = np.int32(failures + (not sums.sound(linear[cell], ratio[cell])))
+        if failures > row.size // 8:
+            for cell in range(row.size):
+                $stable
+                linear[cell], ratio[cell] = stable if row[cell] >= 0 else f32(0), 1
         for cell in range(row.size if failures else 0):
             if not sums.sound(linear[cell], ratio[cell]):
                 {column} = listed[cell] if {sparse} else cell
@@ -81,31 +88,51 @@ def cell_kernel(response: Response, row_side: int, sparse: bool) -> "Kernel | _C
         return _Compiled(response, row_side, sparse)
     fast = share_exponentials(program, exact)
     row, column = _NAMES[row_side], _NAMES[1 - row_side]
-    staged = {name: _staged(fast, name) for name in _NAMES.values()}
-    per_cell = [node for node in needed(fast) if node.sources not in ({row}, {column})]
+    staged = {name: _staged((*fast, exact), name) for name in _NAMES.values()}
+    loads = {node: f"aligned[{k}, cell]" for k, node in enumerate(staged[column])}
+    per_row = {node: f"{row}_values[{k}, {row}]" for k, node in enumerate(staged[row])}
+
+    def per_cell(outputs: Sequence[Value], given: Mapping[Node, str]) -> Iterator[str]:
+        for node in needed(outputs, given=given.keys() | per_row.keys()):
+            if node in given:
+                yield f"{SINGLE.spell(node)} = {given[node]}"
+            elif node not in per_row:
+                yield from SINGLE.assign([node])
+
+    # Exponentials get loops of their own: processors overlap short loops better than long ones.
+    exps = [node for node in needed(fast) if node.operation == "exp" and len(node.sources) > 1]
+    powers = {node: f"powers[{k}, cell]" for k, node in enumerate(exps)}
     modes = {"BY_ROW": BY_ROW, "BY_COLUMN": BY_COLUMN, "BY_CELL": BY_CELL}
     return Kernel(
-        _TEMPLATE.format(row=row, column=column, sparse=sparse, **modes),
+        _TEMPLATE.format(row=row, column=column, sparse=sparse, powers=len(powers), **modes),
         stage_persons=_stage("person", staged["person"]),
         stage_items=_stage("item", staged["item"]),
-        load_row=[
-            f"{SINGLE.spell(node)} = {row}_values[{k}, {row}]" for k, node in enumerate(staged[row])
+        load_row=[f"{SINGLE.spell(node)} = {source}" for node, source in per_row.items()],
+        exponentials=[
+            line
+            for node, place in powers.items()
+            for line in _loop(
+                "cell in range(row.size)", *per_cell([node], loads), f"{place} = {SINGLE.spell(node)}"
+            )
         ],
         fast=[
-            *(f"{SINGLE.spell(n)} = aligned[{k}, cell]" for k, n in enumerate(staged[column])),
-            *SINGLE.assign(per_cell),
+            *per_cell(fast, loads | powers),
             "fast = f32({}), f32({})".format(*map(SINGLE.spell, fast)),
         ],
+        stable=[*per_cell([exact], loads), f"stable = f32({SINGLE.spell(exact)})"],
         exact=[*EXACT.assign(needed([exact])), f"exact = {EXACT.spell(exact)}"],
     )
+
+
+def _loop(header: str, *body: str) -> list[str]:
+    return [f"for {header}:", *(f"    {line}" for line in body or ["pass"])]
 
 
 def _stage(name: str, nodes: list[Node]) -> Iterator[str]:
     """A loop that computes `nodes` once for each person, or each item."""
     yield f"{name}_values = np.zeros(({len(nodes)}, {name}s.shape[1] + {LANES}), f32)"
-    yield f"for {name} in range({name}s.shape[1]):"
     stores = (f"{name}_values[{k}, {name}] = {MIXED.spell(node)}" for k, node in enumerate(nodes))
-    yield from (f"    {line}" for line in [*MIXED.assign(needed(nodes)), *stores, "pass"])
+    yield from _loop(f"{name} in range({name}s.shape[1])", *MIXED.assign(needed(nodes)), *stores)
 
 
 def _trace(program: Program, response: Response) -> Node:

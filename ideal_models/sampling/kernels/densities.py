@@ -13,8 +13,8 @@ from ideal_models.sampling.kernels.tracing import interpret, trace
 
 _SUM = """
 @simd.kernel
-def run(x, constants):
-    out = np.empty(x.shape[1])
+def run(x, constants, out):
+    total = 0.0
     for i in range(out.size):
         $fast
     for i in range(out.size):
@@ -22,15 +22,14 @@ def run(x, constants):
             $exact
             if not out[i] < inf:
                 out[i] = -inf
-    return out
+        total += out[i]
+    return total
 """
 _MAP = """
 @simd.kernel
-def run(x, constants):
-    out = np.empty_like(x)
+def run(x, constants, out):
     for i in range(x.shape[1]):
         $exact
-    return out
 """
 
 
@@ -66,9 +65,6 @@ class _BlockFunction:
             row[:] = np.broadcast_to(value, graph.shape).reshape(row.size, -1)[:, column]
         return rows
 
-    def __call__(self, block: np.ndarray) -> np.ndarray:
-        return self.kernel.run(block, self.constants)
-
 
 class BlockDensity(_BlockFunction):
     """The sum of the graphs over each unit's parameters, and -inf where that is undefined."""
@@ -82,6 +78,14 @@ class BlockDensity(_BlockFunction):
             exact=[*EXACT.assign(needed([total])), f"out[i] = {EXACT.spell(total)}"],
         )
 
+    def __call__(self, block: np.ndarray) -> np.ndarray:
+        out = np.empty(block.shape[1])
+        self.kernel.run(block, self.constants, out)
+        return out
+
+    def total(self, block: np.ndarray) -> float:
+        return self.kernel.run(block, self.constants, np.empty(block.shape[1]))
+
 
 class BlockMap(_BlockFunction):
     """Each parameter replaced by its graph's value, in double precision."""
@@ -90,3 +94,8 @@ class BlockMap(_BlockFunction):
         rows = self._trace(Program(), graphs)
         stores = [f"out[{k}, i] = {EXACT.spell(row)}" for k, row in enumerate(rows)]
         self.kernel = Kernel(_MAP, exact=[*EXACT.assign(needed(rows)), *stores])
+
+    def __call__(self, block: np.ndarray) -> np.ndarray:
+        out = np.empty_like(block)
+        self.kernel.run(block, self.constants, out)
+        return out

@@ -1,11 +1,11 @@
 """Straight-line scalar programs, and their Numba source."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
 type Value = Node | float
 
-# `{lib}` is `simd` in fast code and `math` in exact code.
+# `{lib}` is `simd` in fast code and `np` in exact code.
 SOURCE = {
     "add": "{0} + {1}",
     "sub": "{0} - {1}",
@@ -27,7 +27,7 @@ SOURCE = {
     "and": "bool({0}) & bool({1})",
     "or": "bool({0}) | bool({1})",
     "invert": "not {0}",
-    "logaddexp": "np.logaddexp({0}, {1})",
+    "logaddexp": "{lib}.logaddexp({0}, {1})",
     "exp_factor": "simd.exp_factor({0})",
     **{name: f"{{lib}}.{name}({{0}})" for name in ("exp", "log", "log1p")},
     **{
@@ -85,13 +85,13 @@ def sources(value: Value) -> frozenset[str]:
     return value.sources if isinstance(value, Node) else frozenset()
 
 
-def needed(outputs: Iterable[Value]) -> list[Node]:
-    """The nodes that `outputs` depend on, each after its arguments."""
+def needed(outputs: Iterable[Value], given: Container[Node] = ()) -> list[Node]:
+    """The nodes that `outputs` depend on, back to those `given`, each after its arguments."""
     ordered: dict[Node, None] = {}
 
     def visit(value: Value) -> None:
         if isinstance(value, Node) and value not in ordered:
-            for argument in value.arguments:
+            for argument in () if value in given else value.arguments:
                 visit(argument)
             ordered[value] = None
 
@@ -123,6 +123,6 @@ class Dialect:
             yield f"{self.spell(node)} = {source}"
 
 
-EXACT = Dialect("exact", "math", "f64")
+EXACT = Dialect("exact", "np", "f64")
 MIXED = Dialect("mixed", "simd", "f64")  # double-precision arithmetic, fast functions
 SINGLE = Dialect("single", "simd", "f32")

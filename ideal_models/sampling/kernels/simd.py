@@ -78,5 +78,10 @@ def log(x: Any) -> f32:
 
 
 @inline
+def logaddexp(a: Any, b: Any) -> Any:
+    return (a if a > b else b) + log(f32(1) + exp(-abs(a - b)))
+
+
+@inline
 def log1p(x: Any) -> f32:
     return log(f32(1) + x)

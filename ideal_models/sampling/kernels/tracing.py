@@ -6,6 +6,7 @@ from typing import Any
 
 import pytensor
 from pytensor.compile.builders import OpFromGraph
+from pytensor.compile.mode import Mode
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 from pytensor.raise_op import CheckAndRaise
@@ -37,8 +38,9 @@ class NotElementwise(Exception):
 
 def interpret(inputs: Sequence[Tensor], outputs: Any) -> Callable[..., Any]:
     """A function run by NumPy. It is slower to call than a compiled one, but ready at once."""
-    with pytensor.config.change_flags(mode="FAST_COMPILE"):
-        return pytensor.function(inputs, outputs, on_unused_input="ignore")
+    mode = Mode(linker="py", optimizer=None)
+    with pytensor.config.change_flags(mode="FAST_COMPILE"):  # for ops with inner graphs
+        return pytensor.function(inputs, outputs, mode=mode, on_unused_input="ignore")
 
 
 def trace(

@@ -1,0 +1,1 @@
+"""Speed beside other software. See docs/benchmarks.md."""

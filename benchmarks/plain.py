@@ -1,0 +1,36 @@
+"""The models as a user would write them in plain PyMC: peers, and independent checks."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+import ideal_models as im
+
+
+def ggum_probabilities(theta: Any, alpha: Any, delta: Any, tau: Any, xp: Any = np) -> Any:
+    """Persons x items x categories: equation 2 of Duck-Mayr and Montgomery (2023), as printed."""
+    size = tau.shape[1] + 1
+    k, distance = xp.arange(size), (theta[:, None] - delta)[..., None]
+    sums = xp.concatenate([0 * tau[:, :1], xp.cumsum(tau, axis=1)], axis=1)
+    weights = xp.exp(alpha[:, None] * (k * distance - sums))
+    weights += xp.exp(alpha[:, None] * ((2 * size - k - 1) * distance - sums))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def scaled_beta(name: str, prior: im.Prior, shape: Any) -> Any:
+    alpha, beta, lower, upper = prior.parameters.values()
+    unit = pm.Beta(f"{name}_unit", alpha, beta, shape=shape)
+    return pm.Deterministic(name, lower + (upper - lower) * unit)
+
+
+def ggum(model: im.GGUM) -> pm.Model:
+    (persons, items), cells = model.cells.shape, model.cells
+    with pm.Model() as graph:
+        theta = pm.Normal("theta", shape=persons)
+        alpha, delta = (scaled_beta(name, model.priors[name], items) for name in ("alpha", "delta"))
+        tau = scaled_beta("tau", model.priors["tau"], (items, int(cells.sizes.max()) - 1))
+        probabilities = ggum_probabilities(theta, alpha, delta, tau, pt)
+        pm.Categorical("y", probabilities[cells.person, cells.item], observed=cells.answer)
+    return graph

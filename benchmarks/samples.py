@@ -1,0 +1,68 @@
+"""The samples of Duck-Mayr and Montgomery (2023), from the folder in IDEAL_MODELS_DATA."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import ideal_models as im
+from benchmarks.plain import ggum_probabilities
+
+
+def path(name: str) -> Path:
+    found = Path(os.environ.get("IDEAL_MODELS_DATA", ""), name)
+    if not found.exists():
+        raise FileNotFoundError(f"No {found}. Set IDEAL_MODELS_DATA to the folder that has {name}.")
+    return found
+
+
+def paper_priors(alpha_limit: float = 4) -> dict[str, im.Prior]:
+    """Given explicitly, so that they are never widened."""
+    priors = dict(im.GGUM.default_priors)
+    return priors | {"alpha": priors["alpha"].replace(upper=alpha_limit)}
+
+
+def house() -> im.Responses:
+    files = (path(f"voteview/H116_{name}") for name in ("votes.ord", "members.csv"))
+    votes = im.read_voteview(*files, yea=[1], nay=[6])
+    votes = votes.drop(persons=["AMASH (R MI)", "AMASH (I MI)"])
+    return votes.filter(min_minority=0.01, min_participation=0.10)
+
+
+def senate(congress: int) -> im.Responses:
+    files = (path(f"voteview/S{congress:03}_{name}.csv") for name in ("votes", "members"))
+    return im.read_voteview(*files).filter(min_minority=0.01, min_participation=0.10)
+
+
+def senate_200() -> im.Responses:
+    """The first 200 contested votes of the bundled Senate."""
+    votes = im.datasets.senate109().filter(min_minority=0.025, min_participation=0.10)
+    return votes.drop(items=votes.items[200:]).filter(min_participation=0.10)
+
+
+def court() -> im.Responses:
+    file = path("court/SCDB_2023_01_justiceCentered_Citation.csv.zip")
+    return im.read_scdb(file, natural_court=1704).filter().drop(items=["2015-083"])
+
+
+def immigration() -> im.Responses:
+    return im.Responses(pd.read_csv(path("surveys/lucid_responses_fixed_order.csv")))
+
+
+def ife(term: int) -> im.Responses:
+    """Mexico's electoral council, with nay < abstain < yea."""
+    table = pd.read_csv(path("ife_v23.csv")).query(f"term == {term}").iloc[:, :11].T
+    votes = im.Responses(table, categories=[2, 3, 1], missing=[0, 4, 5, 6])
+    return votes.filter(min_participation=0.01)
+
+
+def recovery(seed: int, persons: int = 1000, items: int = 10, categories: int = 4) -> im.Responses:
+    """Data from the paper's recovery design, with the true theta in `person_info`."""
+    rng = np.random.default_rng(seed)
+    theta, alpha = rng.normal(size=persons), 3 * rng.beta(1.5, 1.5, items)
+    delta, tau = 6 * rng.beta(2, 2, items) - 3, -2 * rng.beta(2, 2, (items, categories - 1))
+    cumulative = ggum_probabilities(theta, alpha, delta, tau).cumsum(axis=-1)
+    answers = (cumulative[..., :-1] < rng.random((persons, items, 1))).sum(axis=-1)
+    truth = pd.DataFrame({"truth": theta})
+    return im.Responses(answers, categories=range(categories), person_info=truth)

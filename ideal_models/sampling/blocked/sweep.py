@@ -1,0 +1,96 @@
+"""One sweep of a person-by-item model, and how its moves are learnt."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from ideal_models.sampling.blocked import learning
+from ideal_models.sampling.blocked.gauge import Gauge
+from ideal_models.sampling.blocked.moves import (
+    Conditional,
+    Move,
+    Proposals,
+    jump,
+    leap,
+    mirror,
+    slide,
+    walk,
+)
+from ideal_models.sampling.blocked.structure import Structure
+from ideal_models.sampling.response import PERSONS
+from ideal_models.sampling.symmetry import Blocks
+from ideal_models.sampling.target import Explorer, Mode, Replica
+
+_ENOUGH_HISTORY = 60  # sweeps; with fewer, curvature is the better guide
+
+# Jumps do most of the work once fitted. These take turns, to reach what the fit has not seen.
+_SCALAR_TURNS: Sequence[Move | None] = (walk, None, None, mirror, None, None)
+_VECTOR_TURNS: Sequence[Move | None] = (walk, slide, mirror, walk, slide, None)
+
+
+class Sweeper(Explorer):
+    """Moves the scale, then all persons, then all items."""
+
+    def __init__(
+        self, structure: Structure, gauge: Gauge, proposals: list[Proposals], fitted: bool
+    ) -> None:
+        self._structure, self._gauge = structure, gauge
+        self.proposals, self._fitted = proposals, fitted
+        self._jump_rates = [0.5, 0.5]
+        self._history: list[Blocks] = []
+        self._sweeps = 0
+
+    def sweep(self, replica: Replica, beta: float, rng: Generator) -> None:
+        self._sweeps += 1
+        beta, rate = float(beta), self.adapting / (4 + len(self._history)) ** 0.6
+        known = self._gauge.update(replica, beta, rate, rng)
+        blocks = replica.position
+        for side, proposals in enumerate(self.proposals):
+            conditional = Conditional(self._structure, side, blocks[1 - side], beta)
+            if self.adapting and self._fitted and proposals.scouted is None:
+                proposals.scouted = learning.from_scouting(conditional, proposals, blocks[side], rng)
+                proposals.use(proposals.fitted)
+            units = conditional.evaluate(blocks[side], known if side == PERSONS else None)
+            for move in self._moves(side, len(units.x)):
+                accepted = conditional.update(units, move, proposals, rng)
+                if rate and move is walk:
+                    proposals.adapt_step(accepted, rate)
+                elif rate and move is jump:
+                    share = np.count_nonzero(accepted) / accepted.size
+                    self._jump_rates[side] += rate / 2 * (share - self._jump_rates[side])
+        replica.log_likelihood = float(units.likelihood.sum())
+        if self.adapting:
+            self._history.append([block.copy() for block in blocks])
+
+    def _moves(self, side: int, rows: int) -> list[Move]:
+        if not self._fitted:
+            return [walk] * (1 + rows // 2) + [slide] * (rows > 3) + [(leap, mirror)[self._sweeps % 2]]
+        jumps = max(round(0.9 / max(self._jump_rates[side], 0.22)), 1)
+        turns = _VECTOR_TURNS if rows > 1 else _SCALAR_TURNS
+        turn = turns[self._sweeps % len(turns)]
+        return [jump] * jumps + [slide] * (rows > 3) + ([turn] if turn else [])
+
+    def learn(self, replica: Replica, beta: float) -> None:
+        histories = self._histories() or [block[None] for block in replica.position]
+        self._history, self._fitted = [], len(histories[PERSONS]) >= _ENOUGH_HISTORY
+        for side, (proposals, history) in enumerate(zip(self.proposals, histories, strict=True)):
+            proposals.broad = learning.from_population(history)
+            if self._fitted:
+                proposals.use(learning.from_history(history))
+            else:
+                proposals.use(learning.from_curvature(self._structure, side, replica.position, beta))
+                proposals.reset_step()
+
+    def mode(self, rng: Generator) -> Mode:
+        return learning.describe_mode(self._structure, self._histories(), rng)
+
+    def _histories(self) -> list[np.ndarray]:
+        return [np.array(side) for side in zip(*self._history, strict=True)]
+
+    def copy(self) -> "Sweeper":
+        twin = copy.copy(self)
+        twin._gauge, twin.proposals = self._gauge.copy(), list(map(copy.copy, self.proposals))
+        twin._jump_rates, twin._history = self._jump_rates[:], []
+        return twin
