@@ -64,7 +64,11 @@ def compare(name: str, case: Case, with_peers: bool) -> pd.DataFrame:
     runs = {"ideal_models": runners.ideal_models(model, case.draws)}
     runs |= {peer: run(model) for peer, (run, _) in case.peers.items() if with_peers}
     record = model.pymc_model
-    reflected = [n for n, s in zip(record.coords["parameter"], record["reflection"].get_value(), strict=True) if s < 0]
+    reflected = [
+        n
+        for n, s in zip(record.coords["parameter"], record["reflection"].get_value(), strict=True)
+        if s < 0
+    ]
     table = pd.DataFrame({n: run.figures(reflected) for n, run in runs.items() if run}).T
     ess = table.pop(case.figure)
     table = table[["warm-up s", "sampling s", "max R-hat"]].assign(ESS=ess)

@@ -180,7 +180,7 @@ class ItemResponseModel:
         return fit
 
     def _with_room(self, ladder: LadderChoice) -> tuple[Self, ParallelTempering]:
-        """The model, its default bounds widened while a pilot run finds them binding, and a step."""
+        """The model, with default bounds widened while a pilot finds them binding, and a step."""
         model, graph = self, self.pymc_model
         step = ParallelTempering(model=graph, ladder=ladder)
         # Terms that the user added to `pymc_model` exist only there, so it is then used as it is.
@@ -188,7 +188,9 @@ class ItemResponseModel:
         for _ in range(_MAX_WIDENINGS if self._may_widen and untouched else 0):
             pressure = model.bound_pressures(pilot_draws(step, model.pymc_model))
             # One at a time: a bound that binds stretches the scale against the others.
-            name, bound = max((k for k in pressure if k[0] in self._may_widen), key=pressure.__getitem__)
+            name, bound = max(
+                (k for k in pressure if k[0] in self._may_widen), key=pressure.__getitem__
+            )
             if pressure[name, bound] <= 1:
                 break
             model = copy.copy(model)
@@ -209,7 +211,9 @@ class ItemResponseModel:
         for name, prior in self.priors.items():
             mask = self.meaningful(name)
             values = draws[name].reshape(len(draws[name]), -1)
-            for bound, value in pressures(prior, values if mask is None else values[:, mask.ravel()]).items():
+            for bound, value in pressures(
+                prior, values if mask is None else values[:, mask.ravel()]
+            ).items():
                 result[name, bound] = value
         return result
 

@@ -24,7 +24,8 @@ class GGUM(ItemResponseModel):
 
     Examples
     --------
-    >>> fit = GGUM(im.datasets.rehnquist()).fit(anchor={"Stevens": -1}, progressbar=False)
+    >>> import ideal_models as im
+    >>> fit = im.GGUM(im.datasets.rehnquist()).fit(anchor={"Stevens": -1}, progressbar=False)
     >>> fit.scores()["mean"].idxmax()
     'Thomas'
 

@@ -16,7 +16,9 @@ class Curves:
         self._possible = np.arange(sizes.max())[:, None, None] < sizes
         self._likelihoods = [
             Likelihood(model.response, Cells.from_matrix(codes, sizes))
-            for codes in (np.tile(np.minimum(k, sizes - 1), (points, 1)) for k in range(sizes.max()))
+            for codes in (
+                np.tile(np.minimum(k, sizes - 1), (points, 1)) for k in range(sizes.max())
+            )
         ]
 
     def probabilities(self, persons: np.ndarray, items: np.ndarray) -> np.ndarray:

@@ -94,7 +94,9 @@ class Diagnosis:
             warnings.warn(self.problems[0], ConvergenceWarning, stacklevel=3)
 
     def __repr__(self) -> str:
-        convergence = self.convergence.round({"max_rhat": 3}).astype({"min_ess": int, "median_ess": int})
+        convergence = self.convergence.round({"max_rhat": 3}).astype(
+            {"min_ess": int, "median_ess": int}
+        )
         lines = [self.verdict, *(f"- {text}" for text in self.problems + self.notes)]
         lines += ["", convergence.to_string(), "", self.tempering.round(2).to_string(na_rep="-")]
         return "\n".join([*lines, "", f"Orientation: {self.orientation}."])
@@ -104,7 +106,9 @@ def diagnose(idata: xr.DataTree, pressures: Mapping[tuple[str, str], float]) -> 
     table, attrs = idata["convergence"].to_dataset(), idata["posterior"].attrs
     convergence, tempering = table.to_dataframe().rename_axis(None), _tempering(idata)
     converged = shortfall(table) <= 1
-    problems = [] if converged else [_disagreement(convergence, tempering, idata["posterior"].sizes)]
+    problems = (
+        [] if converged else [_disagreement(convergence, tempering, idata["posterior"].sizes)]
+    )
     problems += [*_censoring(pressures), *attrs["orientation_doubts"].splitlines()]
     notes = idata.attrs["widened"].splitlines()
     if restarted := idata.attrs["restarted_chains"]:
@@ -150,5 +154,5 @@ def _censoring(pressures: Mapping[tuple[str, str], float]) -> Iterator[str]:
     for name, bound in (key for key, value in pressures.items() if value > _CLEARLY_BINDING):
         yield (
             f"The {bound} bound of the prior of {name} censors its posterior, which "
-            f"can distort the scale. Unless you mean it to, pass a wider one in priors={{{name!r}: ...}}."
+            f"can distort the scale. Unless you mean it to, pass a wider one in priors=."
         )

@@ -36,3 +36,10 @@ def pooled(idata: xr.DataTree, most: int | None = None) -> dict[str, np.ndarray]
 def blocks(response: Response, draws: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The persons' and the items' blocks, each draws x rows x units."""
     return response.pack(draws, PERSONS), response.pack(draws, ITEMS)
+
+
+def side_named(by: str, options: tuple[str, ...] = ("person", "item")) -> int:
+    """The position of `by` among `options`."""
+    if by not in options:
+        raise ValueError(f"by={by!r} is not valid. Use {' or '.join(map(repr, options))}.")
+    return options.index(by)

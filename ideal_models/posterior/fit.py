@@ -1,17 +1,21 @@
 """A model together with its posterior."""
 
 from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from ideal_models.posterior import tables
 from ideal_models.posterior.curves import nonmonotonic
 from ideal_models.posterior.diagnosis import Diagnosis, diagnose
-from ideal_models.posterior.draws import Model, blocks, pooled
+from ideal_models.posterior.draws import Model, blocks, pooled, side_named
+from ideal_models.posterior.statistics import fit_statistics, mean_probabilities
 from ideal_models.sampling.response import ITEMS
 
-_CURVE_DRAWS = 500
+_CURVE_DRAWS, _PROBABILITY_DRAWS = 500, 2000
 
 
 class Fit:
@@ -74,6 +78,37 @@ class Fit:
         some = blocks(model.response, pooled(self.idata, _CURVE_DRAWS))
         table["p_nonmonotonic"] = nonmonotonic(model, *some).mean(axis=0)
         return tables.with_info(table, model.responses.item_info)
+
+    def fit_statistics(self, by: Literal["person", "item"] | None = None) -> Any:
+        """How well the posterior mean probabilities reproduce the answers, in sample.
+
+        Parameters
+        ----------
+        by : "person" or "item", optional
+            Give a row for each, instead of one Series for the whole.
+
+        Returns
+        -------
+        Series or DataFrame
+            `n` answers; `lppd`, the sum of their log mean probabilities; the share `correct`;
+            `apre`, the reduction in errors from guessing each item's commonest answer; `brier`;
+            `auc`; and `gmp`, the geometric mean probability.
+        """
+        cells = self.model.cells
+        if by is None:
+            whole = np.zeros_like(cells.item)
+            return fit_statistics(cells, self._probabilities, whole).iloc[0].rename(None)
+        side = side_named(by)
+        labels = (self.model.responses.persons, self.model.responses.items)[side]
+        table = fit_statistics(cells, self._probabilities, cells.units(side))
+        return (
+            table.reindex(range(len(labels))).fillna({"n": 0}).astype({"n": int}).set_axis(labels)
+        )
+
+    @cached_property
+    def _probabilities(self) -> np.ndarray:
+        draws = blocks(self.model.response, pooled(self.idata, _PROBABILITY_DRAWS))
+        return mean_probabilities(self.model.response, self.model.cells, draws)
 
     def diagnose(self) -> Diagnosis:
         """Convergence, tempering, orientation and prior bounds: a verdict and what to do."""

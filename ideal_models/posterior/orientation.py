@@ -54,7 +54,9 @@ def orient(idata: xr.DataTree, anchor: Anchor | None = None) -> xr.DataTree:
             "Orient the result of pm.sample on a model's pymc_model."
         )
     posterior, record = idata["posterior"].to_dataset(), idata["constant_data"][REFLECTION]
-    pins = resolve_anchor(anchor, {dim: posterior.indexes.get(dim, ()) for dim in ("person", "item")})
+    pins = resolve_anchor(
+        anchor, {dim: posterior.indexes.get(dim, ()) for dim in ("person", "item")}
+    )
     flipped = [name for name in record[REFLECTED].values[record < 0] if name in posterior]
     signs = _alignment(_trait(posterior["theta"]))
     if flipped:
@@ -83,7 +85,9 @@ def resolve_anchor(anchor: Anchor | None, labels: Mapping[str, Any]) -> list[_Pi
     if anchor is None:
         return []
     if not isinstance(anchor, Mapping) or any(sign not in (-1, 1) for sign in anchor.values()):
-        raise AnchorError(f"anchor={anchor!r} is not valid. Write it as {{label: -1}} or {{label: 1}}.")
+        raise AnchorError(
+            f"anchor={anchor!r} is not valid. Write it as {{label: -1}} or {{label: 1}}."
+        )
     return [_find(key, int(sign), labels) for key, sign in anchor.items()]
 
 

@@ -41,7 +41,13 @@ class Settings:
     def __post_init__(self) -> None:
         if self.cores is None:
             self.cores = getattr(os, "process_cpu_count", os.cpu_count)() or 1
-        for name, least in {"draws": 4, "tune": 0, "chains": 1, "cores": 1, "max_sweeps": 1}.items():
+        for name, least in {
+            "draws": 4,
+            "tune": 0,
+            "chains": 1,
+            "cores": 1,
+            "max_sweeps": 1,
+        }.items():
             checked_count(name, getattr(self, name), least)
 
 
@@ -83,7 +89,11 @@ def sample_until_converged(
     while True:
         table = convergence_table(idata["posterior"].to_dataset(), meaningful)
         lacking = shortfall(table) / leniency
-        if lacking <= 1 or step.sweeps >= settings.max_sweeps or not complete(idata, settings.draws):
+        if (
+            lacking <= 1
+            or step.sweeps >= settings.max_sweeps
+            or not complete(idata, settings.draws)
+        ):
             break
         sources = step.resume(idata)
         moved = sum(source != k for k, source in enumerate(sources))

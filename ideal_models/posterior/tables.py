@@ -11,7 +11,12 @@ from ideal_models.posterior.draws import Model
 def summarise(draws: np.ndarray, prob: float) -> dict[str, np.ndarray]:
     """Mean, sd and equal-tailed interval of each column."""
     lower, upper = np.quantile(np.ascontiguousarray(draws.T), _tails(prob), axis=1)
-    return {"mean": draws.mean(axis=0), "sd": draws.std(axis=0, ddof=1), "lower": lower, "upper": upper}
+    return {
+        "mean": draws.mean(axis=0),
+        "sd": draws.std(axis=0, ddof=1),
+        "lower": lower,
+        "upper": upper,
+    }
 
 
 def _tails(prob: float) -> list[float]:
@@ -34,7 +39,8 @@ def score_table(theta: np.ndarray, persons: pd.Index, prob: float) -> pd.DataFra
 
 def item_table(model: Model, draws: Mapping[str, np.ndarray], prob: float) -> pd.DataFrame:
     """From arrays of draws x items, or draws x items x thresholds, numbered from 1."""
-    means, spreads = {}, {}
+    means: dict[str, np.ndarray] = {}
+    spreads: dict[str, np.ndarray] = {}
     for name, values in draws.items():
         mask = model.meaningful(name)
         for k, column in enumerate(np.atleast_3d(values).transpose(2, 0, 1)):
@@ -47,4 +53,4 @@ def item_table(model: Model, draws: Mapping[str, np.ndarray], prob: float) -> pd
 
 
 def with_info(table: pd.DataFrame, info: pd.DataFrame) -> pd.DataFrame:
-    return table.join(info, rsuffix="_info")
+    return table.join(info.rename(columns={name: f"{name}_info" for name in table}))

@@ -25,7 +25,9 @@ class DefaultBeta(Prior):
 def pressures(prior: Prior, draws: np.ndarray) -> dict[str, float]:
     """How hard `draws`, draws x parameters, press on each bound. Above 1, the bound binds."""
     lower, upper = (prior.parameters.get(bound, np.nan) for bound in ("lower", "upper"))
-    if not all(np.isscalar(p) and np.isfinite(p) for p in (lower, upper, *prior.parameters.values())):
+    if any(np.ndim(p) or isinstance(p, Prior) for p in prior.parameters.values()):
+        return {}
+    if not np.isfinite(np.array([lower, upper], float)).all():
         return {}
     margin = _EDGE * (upper - lower)
     edges = pt.as_tensor(np.array([lower + margin, upper - margin]))

@@ -1,6 +1,7 @@
 """A prior as a value: a distribution's name and its parameters."""
 
 import difflib
+import inspect
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ideal_models.priors.beta import FourParameterBeta
 
 INTERPRETED = Mode(linker="py", optimizer=None)
 
-_DISTRIBUTIONS = {"FourParameterBeta": FourParameterBeta} | {
+_DISTRIBUTIONS: dict[str, Any] = {"FourParameterBeta": FourParameterBeta} | {
     name: member
     for name, member in vars(pm.distributions).items()
     if isinstance(member, type) and issubclass(member, pm.Continuous)
@@ -49,6 +50,12 @@ class Prior:
                 f"Use one such as {(close or ['Normal'])[0]!r}."
             )
         self.distribution, self.parameters = distribution, parameters
+        signature = inspect.signature(_DISTRIBUTIONS[distribution].dist).parameters
+        known = [name for name in signature if name not in ("args", "kwargs")]
+        if unknown := [name for name in parameters if name not in known]:
+            raise PriorError(
+                f"{distribution} has no parameter {unknown[0]}. Use {', '.join(known)}."
+            )
         try:
             rv = self.dist()
             if not self._hyperpriors:

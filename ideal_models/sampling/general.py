@@ -9,7 +9,13 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.random import Generator
 from pymc.blocking import DictToArrayBijection, RaveledVars
-from pymc.pytensorf import compile, find_rng_nodes, join_nonshared_inputs, reseed_rngs, rewrite_pregrad
+from pymc.pytensorf import (
+    compile,
+    find_rng_nodes,
+    join_nonshared_inputs,
+    reseed_rngs,
+    rewrite_pregrad,
+)
 from pytensor.gradient import NullTypeGradError
 from pytensor.graph.traversal import ancestors
 

@@ -62,7 +62,10 @@ class Ladder:
     """Rung 0 is the posterior. Explorers stay on their rungs, and replicas move between them."""
 
     def __init__(
-        self, betas: Sequence[float], replicas: list[Replica], explorers: list[Explorer]
+        self,
+        betas: Sequence[float] | np.ndarray,
+        replicas: list[Replica],
+        explorers: list[Explorer],
     ) -> None:
         self.betas, self.replicas, self.explorers = np.array(betas, float), replicas, explorers
         self.labels = list(range(len(betas)))  # which replica is on each rung
@@ -93,7 +96,9 @@ class Ladder:
     def swap(self, rung: int, rng: Generator) -> None:
         """Propose that the replicas on `rung` and on the next change places."""
         cold, hot = self.replicas[rung : rung + 2]
-        gain = (self.betas[rung] - self.betas[rung + 1]) * (hot.log_likelihood - cold.log_likelihood)
+        gain = (self.betas[rung] - self.betas[rung + 1]) * (
+            hot.log_likelihood - cold.log_likelihood
+        )
         probability = np.exp(min(gain, 0.0)) if gain == gain else 0.0
         self._tried[rung] += 1
         self._accepted[rung] += probability
@@ -108,7 +113,7 @@ class Ladder:
         if hottest in self._last_end:
             self._last_end[hottest] = "hot"
 
-    def moved_to(self, betas: Sequence[float]) -> "Ladder":
+    def moved_to(self, betas: Sequence[float] | np.ndarray) -> "Ladder":
         """A ladder whose rungs take over from the nearest ones of this that are no hotter."""
         nearest = [np.flatnonzero(self.betas >= beta)[-1] for beta in betas]
         replicas = [copy.deepcopy(self.replicas[k]) for k in nearest]

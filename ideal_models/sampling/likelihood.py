@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ideal_models.sampling.kernels.cells import ADD_PROBABILITY, BY_CELL, BY_COLUMN, BY_ROW, LANES, cell_kernel
+from ideal_models.sampling.kernels.cells import (
+    ADD_PROBABILITY,
+    BY_CELL,
+    BY_COLUMN,
+    BY_ROW,
+    LANES,
+    cell_kernel,
+)
 from ideal_models.sampling.response import ITEMS, PERSONS, Response
 
 _SPARSE_BELOW = 0.4  # the share of observed cells at which both layouts take about as long
@@ -26,6 +33,10 @@ class Cells(NamedTuple):
         person, item = np.nonzero(codes >= 0)
         return cls(person, item, codes[person, item], sizes, codes.shape)
 
+    def units(self, side: int) -> np.ndarray:
+        """Each cell's person, or its item."""
+        return self.person if side == PERSONS else self.item
+
 
 class Likelihood:
     """`cells` laid out for the kernel of `response`."""
@@ -34,7 +45,7 @@ class Likelihood:
         self.response, self.cells = response, cells
         self._row_side, sparse = _layout(cells)
         self._kernel = cell_kernel(response, self._row_side, sparse)
-        row, column = cells[self._row_side], cells[1 - self._row_side]
+        row, column = cells.units(self._row_side), cells.units(1 - self._row_side)
         n_rows, n_columns = cells.shape[self._row_side], cells.shape[1 - self._row_side]
         self._padded = -(-n_columns // LANES) * LANES
         if sparse:

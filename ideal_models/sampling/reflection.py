@@ -76,6 +76,8 @@ def _probes(model: pm.Model) -> list[list[np.ndarray]]:
     natural = interpret(model.value_vars, model.replace_rvs_by_values(model.free_RVs))
     rng, start = np.random.default_rng(0), model.initial_point(0)
     return [
-        natural(**{k: (v + rng.normal(0, spread, v.shape)).astype(v.dtype) for k, v in start.items()})
+        natural(
+            **{k: (v + rng.normal(0, spread, v.shape)).astype(v.dtype) for k, v in start.items()}
+        )
         for spread in np.geomspace(0.2, 4, 12)
     ]

@@ -89,7 +89,9 @@ class Response:
         self, blocks: Sequence[Sequence[Tensor]], size: Tensor, answer: Tensor
     ) -> Tensor:
         """The log-probability of `answer`, which must be one of the item's categories."""
-        by_size = {k: _select(answer, dict(enumerate(self.categories(blocks, k)))) for k in self.sizes}
+        by_size = {
+            k: _select(answer, dict(enumerate(self.categories(blocks, k)))) for k in self.sizes
+        }
         return _select(size, by_size)
 
     def categories(self, blocks: Sequence[Sequence[Tensor]], size: int) -> list[Tensor]:

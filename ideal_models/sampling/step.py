@@ -59,7 +59,7 @@ class ParallelTempering(BlockedStep):
 
     name = "parallel_tempering"
     default_tune_steps = STANDARD_TUNE
-    stats_dtypes_shapes: dict[str, Any] = {  # noqa: RUF012
+    stats_dtypes_shapes: dict[str, Any] = {
         "sweeps": (int, []),
         "rungs": (int, []),
         "beta": (np.dtype((float, (MAX_RUNGS,))), [MAX_RUNGS]),
@@ -103,7 +103,8 @@ class ParallelTempering(BlockedStep):
             For each chain, the chain to continue: itself, unless it is in a negligible mode.
         """
         posterior = idata["posterior"].to_dataset()
-        sources, rivals = list(range(posterior.sizes["chain"])), []
+        sources = list(range(posterior.sizes["chain"]))
+        rivals: list[int] = []
         if modes := self.target.resume(posterior):
             best, rivals, negligible = compare_modes(modes)
             if negligible:

@@ -41,27 +41,33 @@ class Flow:
 
     def __call__(self, blocks: Blocks, amount: float) -> tuple[list[np.ndarray], float]:
         """The moved blocks, and the logarithm of the Jacobian."""
-        (persons, a), (items, b) = (
-            _flow(*side, amount)
-            for side in zip(blocks, self.powers, self.offsets, self.slopes, strict=True)
-        )
-        return [persons, items], a + b
+        moved = [np.empty(block.shape) for block in blocks]
+        log_jacobian = 0.0
+        for side in (PERSONS, ITEMS):
+            log_jacobian += _flow(blocks[side], self._generators[side], amount, moved[side])
+        return moved, log_jacobian
+
+    @functools.cached_property
+    def _generators(self) -> list[np.ndarray]:
+        return [
+            np.hstack(side) for side in zip(self.powers, self.offsets, self.slopes, strict=True)
+        ]
 
 
 @simd.kernel
-def _flow(
-    x: np.ndarray, powers: np.ndarray, offsets: np.ndarray, slopes: np.ndarray, amount: float
-) -> tuple[np.ndarray, float]:
-    (rows, units), moved, log_jacobian = x.shape, np.empty_like(x), 0.0
+def _flow(x: np.ndarray, generator: np.ndarray, amount: float, moved: np.ndarray) -> float:
+    """Each row of `generator` is a power, an offset and then the slopes."""
+    (rows, units), log_jacobian = x.shape, 0.0
     for a in range(rows):
-        factor, offset = np.exp(amount * powers[a, 0]), amount * offsets[a, 0]
-        log_jacobian += amount * powers[a, 0] * units
+        factor, offset = np.exp(amount * generator[a, 0]), amount * generator[a, 1]
+        log_jacobian += amount * generator[a, 0] * units
         for u in range(units):
             moved[a, u] = x[a, u] * factor + offset
         for b in range(rows):
-            for u in range(units if slopes[a, b] else 0):
-                moved[a, u] += amount * slopes[a, b] * x[b, u]
-    return moved, log_jacobian
+            slope = amount * generator[a, 2 + b]
+            for u in range(units if slope else 0):
+                moved[a, u] += slope * x[b, u]
+    return log_jacobian
 
 
 @dataclass(frozen=True)
@@ -119,7 +125,9 @@ def _first_invariant[T](
     persons, items = (np.hstack(side) for side in zip(*versions, strict=True))
     sizes = np.tile(rng.choice(response.sizes, probes), len(versions))
     with np.errstate(all="ignore"):
-        original, *results = np.hsplit(np.exp(response.evaluate(persons, items, sizes)), len(versions))
+        original, *results = np.hsplit(
+            np.exp(response.evaluate(persons, items, sizes)), len(versions)
+        )
     for candidate, result in zip(candidates, results, strict=True):
         same = np.allclose(result, original, rtol=1e-6, atol=1e-12, equal_nan=True)
         if same and np.isfinite(original).any():

@@ -24,11 +24,11 @@ class Gauge:
     """
 
     def __init__(self, structure: Structure) -> None:
-        self._priors, self._likelihood = structure.priors, structure.likelihood
+        self._structure, self._priors = structure, structure.priors
         found = find_symmetries(structure.response)
         self._reflection, self._shift = found.reflection, found.shift
         self._tapered = found.stretch and tapered_stretch(structure, found.stretch)
-        shifts = 3 if self._likelihood.cells.answer.size > _MANY_CELLS else 1
+        shifts = 3 if self._structure.likelihood.cells.answer.size > _MANY_CELLS else 2
         flows = [("shift", found.shift)] * shifts + [("stretch", self._tapered or found.stretch)]
         self._flows = [(name, flow) for name, flow in flows if flow is not None]
         self._steps = {"shift": 0.05, "stretch": 0.02}
@@ -42,7 +42,7 @@ class Gauge:
     def _priors_lean(self) -> bool:
         if self._reflection is None:
             return False
-        rng, units = np.random.default_rng(0), self._likelihood.cells.shape
+        rng, units = np.random.default_rng(0), self._structure.likelihood.cells.shape
         for prior, signs, count in zip(self._priors, self._reflection.signs, units, strict=True):
             for spread in np.geomspace(0.1, 5, 20):
                 x = abs(rng.normal(0, spread, (len(signs), count)))
@@ -61,7 +61,7 @@ class Gauge:
             moved, gain = flow(replica.position, self._steps[name] * rng.standard_normal())
             new_prior, new_by_person, total = self._log_prior(moved), None, replica.log_likelihood
             if flow is self._tapered and new_prior > -math.inf:
-                new_by_person = self._likelihood.by_unit(PERSONS, moved)
+                new_by_person = self._structure.likelihood.by_unit(PERSONS, moved)
                 total = float(new_by_person.sum())
             gain += new_prior - prior + beta * (total - replica.log_likelihood)
             if accepted := gain > -rng.standard_exponential():

@@ -7,7 +7,15 @@ import numpy as np
 from numpy.random import Generator
 
 from ideal_models.sampling.blocked.mixture import Mixture, fit_mixture
-from ideal_models.sampling.blocked.moves import Conditional, Proposals, jump, leap, mirror, slide, walk
+from ideal_models.sampling.blocked.moves import (
+    Conditional,
+    Proposals,
+    jump,
+    leap,
+    mirror,
+    slide,
+    walk,
+)
 from ideal_models.sampling.blocked.structure import Structure
 from ideal_models.sampling.response import ITEMS, PERSONS
 from ideal_models.sampling.symmetry import Blocks
@@ -20,9 +28,9 @@ _SCOUTING_SWEEPS = 72
 
 
 def from_curvature(structure: Structure, side: int, blocks: Blocks, beta: float) -> Mixture:
-    """One component, whose precision is the tempered empirical Fisher information, plus a weak prior's.
+    """One component, whose precision is the tempered Fisher information plus a weak prior's.
 
-    These point along a unit's ridge at once, where its history would take long to show it.
+    It points along a unit's ridge at once, where its history would take long to show it.
     """
     likelihood, x = structure.likelihood, blocks[side]
     (rows, units), base, scores = x.shape, likelihood.by_cell(blocks), []
@@ -33,7 +41,7 @@ def from_curvature(structure: Structure, side: int, blocks: Blocks, beta: float)
         scores.append(np.nan_to_num(score, posinf=0, neginf=0))
     information = np.empty((units, rows, rows))
     for a, b in zip(*np.tril_indices(rows), strict=True):
-        sums = np.bincount(likelihood.cells[side], scores[a] * scores[b], minlength=units)
+        sums = np.bincount(likelihood.cells.units(side), scores[a] * scores[b], minlength=units)
         information[:, a, b] = information[:, b, a] = sums
     return Mixture.single(x, np.linalg.inv(beta * information + np.eye(rows) / 2).T)
 

@@ -71,7 +71,9 @@ class Proposals:
     def adapt_step(self, accepted: np.ndarray, rate: float) -> None:
         """Aim for the acceptance rate that is best in a unit's dimension."""
         best = 0.23 + 0.21 / len(self.axis)
-        self.step = self.step * np.where(accepted, math.exp(rate - rate * best), math.exp(-rate * best))
+        self.step = self.step * np.where(
+            accepted, math.exp(rate - rate * best), math.exp(-rate * best)
+        )
 
 
 type Proposed = tuple[np.ndarray, np.ndarray]  # new parameters, and each unit's Hastings term
@@ -81,7 +83,8 @@ type Move = Callable[[Proposals, np.ndarray, Generator], Proposed]
 def walk(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:
     """A small step, shaped like one part of the unit's posterior."""
     root = proposals.roots[int(rng.random() * len(proposals.roots))]
-    return _walk(x, root, proposals.step, rng.standard_normal(x.shape)), np.zeros(x.shape[1])
+    normal = rng.standard_normal(x.shape, np.float32)
+    return _walk(x, root, proposals.step, normal), np.zeros(x.shape[1])
 
 
 def slide(proposals: Proposals, x: np.ndarray, rng: Generator) -> Proposed:

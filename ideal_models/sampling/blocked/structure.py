@@ -1,16 +1,15 @@
 """Read a PyMC model as a likelihood of cells and a prior for each person and item."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor import TensorVariable as Tensor
-from pytensor.tensor.math import Sum
 
 from ideal_models.sampling.answers import AnswersRV
+from ideal_models.sampling.blocked.potentials import per_element
 from ideal_models.sampling.kernels.densities import BlockDensity, BlockMap, Graph
 from ideal_models.sampling.kernels.tracing import NotElementwise, interpret
 from ideal_models.sampling.likelihood import Cells, Likelihood
@@ -58,7 +57,9 @@ class Structure:
         return [self.response.pack(values, side) for side in (PERSONS, ITEMS)]
 
     def to_point(self, blocks: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
-        moved = [transform(block) for transform, block in zip(self._transforms, blocks, strict=True)]
+        moved = [
+            transform(block) for transform, block in zip(self._transforms, blocks, strict=True)
+        ]
         return {self._value_names[name]: v for name, v in self.response.unpack(moved).items()}
 
 
@@ -106,21 +107,8 @@ def _graphs(
     """The log density of `rv` with its potentials, and its map to PyMC's scale."""
     (lower, upper), shape = support, support.shape[1:]
     x = unconstrained = rv.type()
-    density = sum(_terms(rv, x, potentials, shape), pm.logp(rv, x))
+    density = sum((per_element(p, rv, x, shape) for p in potentials), pm.logp(rv, x))
     if (transform := model.rvs_to_transforms[rv]) is not None:
         unconstrained = transform.forward(x, *rv.owner.inputs)
         density = pt.switch((x > lower) & (x < upper), density, -np.inf)
     return Graph(x, density, shape), Graph(x, unconstrained, shape)
-
-
-def _terms(
-    rv: Tensor, x: Tensor, potentials: list[Tensor], shape: tuple[int, ...]
-) -> Iterator[Tensor]:
-    """Each potential as one term per element of `x`."""
-    for potential in potentials:
-        term = clone_replace(potential, {rv: x})
-        while term.owner is not None and isinstance(term.owner.op, Sum):
-            (term,) = term.owner.inputs
-        if tuple(interpret([x], term.shape)(np.zeros(shape))) != shape:
-            raise NotElementwise(f"the potential {potential.name} is not elementwise")
-        yield term

@@ -23,6 +23,7 @@ from ideal_models.sampling.response import PERSONS
 from ideal_models.sampling.symmetry import Blocks
 from ideal_models.sampling.target import Explorer, Mode, Replica
 
+_ACCEPTED_JUMPS = 0.75  # per unit and sweep
 _ENOUGH_HISTORY = 60  # sweeps; with fewer, curvature is the better guide
 
 # Jumps do most of the work once fitted. These take turns, to reach what the fit has not seen.
@@ -50,7 +51,9 @@ class Sweeper(Explorer):
         for side, proposals in enumerate(self.proposals):
             conditional = Conditional(self._structure, side, blocks[1 - side], beta)
             if self.adapting and self._fitted and proposals.scouted is None:
-                proposals.scouted = learning.from_scouting(conditional, proposals, blocks[side], rng)
+                proposals.scouted = learning.from_scouting(
+                    conditional, proposals, blocks[side], rng
+                )
                 proposals.use(proposals.fitted)
             units = conditional.evaluate(blocks[side], known if side == PERSONS else None)
             for move in self._moves(side, len(units.x)):
@@ -58,7 +61,7 @@ class Sweeper(Explorer):
                 if rate and move is walk:
                     proposals.adapt_step(accepted, rate)
                 elif rate and move is jump:
-                    share = np.count_nonzero(accepted) / accepted.size
+                    share = int(np.count_nonzero(accepted)) / accepted.size
                     self._jump_rates[side] += rate / 2 * (share - self._jump_rates[side])
         replica.log_likelihood = float(units.likelihood.sum())
         if self.adapting:
@@ -66,8 +69,10 @@ class Sweeper(Explorer):
 
     def _moves(self, side: int, rows: int) -> list[Move]:
         if not self._fitted:
-            return [walk] * (1 + rows // 2) + [slide] * (rows > 3) + [(leap, mirror)[self._sweeps % 2]]
-        jumps = max(round(0.9 / max(self._jump_rates[side], 0.22)), 1)
+            return (
+                [walk] * (1 + rows // 2) + [slide] * (rows > 3) + [(leap, mirror)[self._sweeps % 2]]
+            )
+        jumps = max(round(_ACCEPTED_JUMPS / max(self._jump_rates[side], 0.2)), 1)
         turns = _VECTOR_TURNS if rows > 1 else _SCALAR_TURNS
         turn = turns[self._sweeps % len(turns)]
         return [jump] * jumps + [slide] * (rows > 3) + ([turn] if turn else [])
@@ -80,7 +85,9 @@ class Sweeper(Explorer):
             if self._fitted:
                 proposals.use(learning.from_history(history))
             else:
-                proposals.use(learning.from_curvature(self._structure, side, replica.position, beta))
+                proposals.use(
+                    learning.from_curvature(self._structure, side, replica.position, beta)
+                )
                 proposals.reset_step()
 
     def mode(self, rng: Generator) -> Mode:

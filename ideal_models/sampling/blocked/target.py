@@ -76,6 +76,8 @@ class BlockedTarget(Target):
     def explorer(self, replica: Replica) -> Sweeper:
         reflection, proposals = find_symmetries(self.structure.response).reflection, []
         for side, block in enumerate(replica.position):
-            mixtures = self._learnt[side] if self._learnt else (learning.from_population(block[None]),) * 2
-            proposals.append(Proposals(*mixtures, reflection and reflection.signs[side]))
+            mixtures = (
+                self._learnt[side] if self._learnt else (learning.from_population(block[None]),) * 2
+            )
+            proposals.append(Proposals(*mixtures, reflection.signs[side] if reflection else None))
         return Sweeper(self.structure, self._gauge.copy(), proposals, fitted=bool(self._learnt))

@@ -8,7 +8,6 @@ The result may overflow where the original does not; it then gives NaN (see `sim
 """
 
 from dataclasses import dataclass
-from functools import reduce
 
 from ideal_models.sampling.kernels.program import Node, Program, Value, needed, sources
 
@@ -98,8 +97,10 @@ class _Algebra:
 
     def sum(self, terms: Terms) -> Value:
         ordered = sorted(terms, key=lambda atom: len(sources(atom)))  # what can be hoisted first
-        products = (self.emit("mul", terms[atom], atom) for atom in ordered)
-        return reduce(lambda a, b: self.emit("add", a, b), products, 0.0)
+        total: Value = 0.0
+        for atom in ordered:
+            total = self.emit("add", total, self.emit("mul", terms[atom], atom))
+        return total
 
     def parts(self, form: _Form) -> tuple[Value, Value]:
         return self.sum(form.terms), self.emit("true_div", form.top, form.bottom)

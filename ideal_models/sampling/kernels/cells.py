@@ -112,7 +112,9 @@ def cell_kernel(response: Response, row_side: int, sparse: bool) -> "Kernel | _C
             line
             for node, place in powers.items()
             for line in _loop(
-                "cell in range(row.size)", *per_cell([node], loads), f"{place} = {SINGLE.spell(node)}"
+                "cell in range(row.size)",
+                *per_cell([node], loads),
+                f"{place} = {SINGLE.spell(node)}",
             )
         ],
         fast=[

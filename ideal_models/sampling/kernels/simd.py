@@ -57,7 +57,7 @@ def exp_factor(x: Any) -> f32:
 
 
 @inline
-def has_log(x: f32) -> bool:
+def has_log(x: f32) -> Any:
     """Whether `split` and `log` can take `x`."""
     return (x >= _TINY) & (x <= _HUGE)
 

@@ -1,0 +1,14 @@
+import pytest
+
+import ideal_models as im
+from benchmarks import samples
+
+
+@pytest.fixture(scope="session")
+def survey():
+    return samples.recovery(3, persons=200, items=12, categories=3)
+
+
+@pytest.fixture(scope="session")
+def survey_fit(survey):
+    return im.GGUM(survey).fit(random_seed=0, progressbar=False)
