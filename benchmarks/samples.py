@@ -2,9 +2,11 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pytensor.tensor as pt
 
 import ideal_models as im
 from benchmarks.plain import ggum_probabilities
@@ -66,3 +68,19 @@ def recovery(seed: int, persons: int = 1000, items: int = 10, categories: int = 
     answers = (cumulative[..., :-1] < rng.random((persons, items, 1))).sum(axis=-1)
     truth = pd.DataFrame({"truth": theta})
     return im.Responses(answers, categories=range(categories), person_info=truth)
+
+
+def cjr_priors() -> dict[str, im.Prior]:
+    return dict.fromkeys(["slope", "intercept"], im.Prior("Normal", mu=0, sigma=2))
+
+
+class HyperbolicCosine(im.ItemResponseModel):
+    """The subclass of docs/extending.md."""
+
+    default_priors = {
+        "delta": im.Prior("FourParameterBeta", alpha=2, beta=2, lower=-6, upper=6),
+        "rho": im.Prior("Gamma", alpha=2, beta=1),
+    }
+
+    def log_probabilities(self, theta: Any, delta: Any, rho: Any) -> list[Any]:
+        return self.normalise([pt.log(pt.cosh(theta - delta)), pt.log(pt.cosh(rho))])

@@ -7,6 +7,8 @@ import pymc as pm
 import ideal_models as im
 from benchmarks import samples
 
+QUIET = {"random_seed": 0, "progressbar": False}
+
 
 def small_ggum(persons=12, items=5, categories=2, seed=0, **priors):
     data = samples.recovery(seed, persons, items, categories)

@@ -26,8 +26,8 @@ def encode(
     table: pd.DataFrame, missing: PerItem, categories: PerItem
 ) -> tuple[np.ndarray, list[Scale]]:
     """Each answer's position on its item's scale, or `MISSING`, and the scales."""
-    absent = _by_item(missing, table.columns, "missing")
-    declared = _by_item(categories, table.columns, "categories")
+    absent = by_item(missing, table.columns, "missing")
+    declared = by_item(categories, table.columns, "categories")
     positions, seen = {}, {}
     for item, column in table.items():
         positions[item], values = pd.factorize(column)
@@ -47,7 +47,7 @@ def encode(
     return codes, [scales[item] for item in table.columns]
 
 
-def _by_item(option: PerItem, items: pd.Index, name: str) -> dict[Hashable, Scale]:
+def by_item(option: PerItem, items: pd.Index, name: str) -> dict[Hashable, Scale]:
     if option is None:
         return {}
     if not isinstance(option, Mapping):

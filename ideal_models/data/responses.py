@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ideal_models.data.coding import MISSING, DataError, PerItem, as_list, encode
+from ideal_models.data.coding import MISSING, DataError, PerItem, as_list, by_item, encode
 
 
 class Responses:
@@ -51,6 +51,7 @@ class Responses:
     ) -> None:
         table = _as_table(data)
         self.codes, self.categories = encode(table, missing, categories)
+        self._missing = by_item(missing, table.columns, "missing")
         self.person_info = pd.DataFrame(person_info).reindex(table.index).rename_axis("person")
         self.item_info = pd.DataFrame(item_info).reindex(table.columns).rename_axis("item")
         if not self.observed.any():
@@ -104,6 +105,50 @@ class Responses:
     def drop(self, persons: Iterable[Any] = (), items: Iterable[Any] = ()) -> Self:
         """A copy without the persons and items that have these labels."""
         return self._take(_others(self.persons, persons), _others(self.items, items))
+
+    def conform(self, data: Any, missing: PerItem = None) -> Self:
+        """Other persons' answers to these items, coded alike. Columns are matched by name."""
+        info, scales = None, dict(zip(self.items, self.categories, strict=True))
+        if isinstance(data, Responses):
+            data, info = data._answers(), data.person_info
+        elif isinstance(data, pd.Series):
+            data = data.to_frame().T
+        elif not isinstance(data, pd.DataFrame | dict) and np.shape(data)[-1:] == self.shape[1:]:
+            data = pd.DataFrame(np.atleast_2d(data), columns=self.items)
+        elif not isinstance(data, pd.DataFrame | dict):
+            raise DataError(f"An array needs a column for each of the {self.shape[1]} items.")
+        table = _as_table(data).rename(
+            columns=dict(zip(self.items.astype(str), self.items, strict=True))
+        )
+        unknown, absent = (
+            table.columns.difference(self.items, sort=False),
+            self.items.difference(table.columns, sort=False),
+        )
+        if len(unknown) and len(absent):
+            raise DataError(
+                f"The column {unknown.tolist()[0]!r} is not a fitted item, and the item "
+                f"{absent.tolist()[0]!r} has no column. Rename the column, or drop it."
+            )
+        extra = by_item(missing, self.items, "missing")
+        skipped = {item: self._missing.get(item, ()) + extra.get(item, ()) for item in self.items}
+        twin = copy.copy(self)
+        twin.codes, _ = encode(table.reindex(columns=self.items), skipped, scales)
+        twin.person_info = pd.DataFrame(info).reindex(table.index).rename_axis("person")
+        return twin
+
+    def _answers(self) -> pd.DataFrame:
+        """The table in its original coding."""
+        values = [
+            np.array([*scale, None], object)[column]
+            for scale, column in zip(self.categories, self.codes.T, strict=True)
+        ]
+        return pd.DataFrame(np.column_stack(values), self.persons, self.items)
+
+    def recoded(self, codes: np.ndarray) -> Self:
+        """A copy with the same labels and scales, and these category numbers."""
+        twin = copy.copy(self)
+        twin.codes = codes.astype(np.int8)
+        return twin
 
     def _contested(self, min_minority: float) -> Self:
         counts = np.array([(self.codes == k).sum(axis=0) for k in range(self.n_categories.max())])

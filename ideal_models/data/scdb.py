@@ -47,13 +47,8 @@ def read_scdb(
             )
         table = table[chosen]
     cases = table.drop_duplicates("caseId").set_index("caseId")
-    responses = Responses(
-        widen(table, "justiceName", "caseId", "majority"),
-        categories=[1, 2],
-        item_info=cases.filter(["caseName", "term"]),
-    )
-    responses.categories = [("Dissent", "Majority")] * len(cases)
-    return responses
+    votes = widen(table, "justiceName", "caseId", "majority") - 1
+    return Responses(votes, categories=[0, 1], item_info=cases.filter(["caseName", "term"]))
 
 
 def _unzipped(source: Path | pd.DataFrame) -> object:

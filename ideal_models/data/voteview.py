@@ -54,14 +54,12 @@ def read_voteview(
     persons = persons.rename_axis("icpsr").reset_index()
     persons.index = _labels(persons)
     answers = np.select([cast.isin(yea), cast.isin(nay)], [1.0, 0.0], np.nan)
-    responses = Responses(
+    return Responses(
         pd.DataFrame(answers, persons.index, cast.columns),
         categories=[0, 1],
         person_info=persons,
         item_info=None if rollcalls is None else _read_rollcalls(rollcalls, session),
     )
-    responses.categories = [("Nay", "Yea")] * len(cast.columns)
-    return responses
 
 
 type _Votes = tuple[pd.DataFrame, pd.DataFrame, dict[str, object]]

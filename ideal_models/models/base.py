@@ -1,10 +1,9 @@
-"""What every item-response model shares: its PyMC graph, and fitting."""
+"""What every item-response model shares: its parameters, its PyMC graph, and fitting."""
 
 import copy
 import inspect
-import logging
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,29 +12,25 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable as Tensor
 
 from ideal_models.data import Responses
+from ideal_models.models import checks
+from ideal_models.models.widening import bound_pressures, widen_until_free
 from ideal_models.posterior import Fit
 from ideal_models.posterior.orientation import Anchor, resolve_anchor
 from ideal_models.posterior.rounds import MAX_SWEEPS, Settings, sample_until_converged
-from ideal_models.priors import Prior, PriorError
-from ideal_models.priors.bounds import DefaultBeta, pressures, widened
-from ideal_models.sampling import ParallelTempering
+from ideal_models.priors import Prior
 from ideal_models.sampling.answers import answers_rv
 from ideal_models.sampling.chain import STANDARD_TUNE, LadderChoice
 from ideal_models.sampling.likelihood import Cells
-from ideal_models.sampling.pilot import pilot_draws
 from ideal_models.sampling.reflection import REFLECTION, ReflectionModel, record_reflection
-from ideal_models.sampling.response import ITEMS, PERSONS, Parameter, Response
-
-_log = logging.getLogger("ideal_models")
-
-_MAX_WIDENINGS = 3
+from ideal_models.sampling.response import ITEMS, PERSONS, SHORTER_BY, Parameter, Response
 
 
 class ItemResponseModel:
     """A model in which each answer depends on its person's `theta` and its item's parameters.
 
     A subclass defines `log_probabilities`, whose arguments are `theta` and the item parameters,
-    and gives each of these a prior in `default_priors`.
+    and gives each of these a prior in `default_priors`, which adds to its parents'. A parameter
+    that `dims` maps to ``"threshold"`` arrives as a list, one shorter than the item's categories.
 
     Parameters
     ----------
@@ -52,22 +47,22 @@ class ItemResponseModel:
     """
 
     default_priors: ClassVar[Mapping[str, Prior]] = {"theta": Prior("Normal", mu=0, sigma=1)}
-    per_threshold: ClassVar[Sequence[str]] = ()
+    dims: Mapping[str, str] = {}
+    dimensions = 1
     log_probabilities: Callable[..., Sequence[Tensor]]
 
     def __init__(self, data: Any, priors: Mapping[str, Prior] | None = None) -> None:
         self.responses = data if isinstance(data, Responses) else Responses(data)
         self.cells = Cells.from_matrix(self.responses.codes, self.responses.n_categories)
-        self.response = self._response()
+        checks.check_declaration(self)
+        names = list(inspect.signature(self.log_probabilities).parameters)
         defaults: dict[str, Prior] = {}
         for cls in reversed(type(self).__mro__):
             defaults |= vars(cls).get("default_priors", {})
-        self.priors = self._checked_priors(defaults, priors or {})
-        self._may_widen = [
-            name
-            for name, prior in self.priors.items()
-            if isinstance(prior, DefaultBeta) and name not in (priors or {})
-        ]
+        chosen = checks.choose_priors(self, names, defaults, priors or {})
+        self.response = self._response(names)
+        self.priors = {p.name: chosen[p.name] for p in self.response.parameters}
+        checks.check_response(self)
 
     @staticmethod
     def normalise(log_weights: Sequence[Any]) -> list[Tensor]:
@@ -75,47 +70,33 @@ class ItemResponseModel:
         total = pt.logaddexp(*log_weights)
         return [weight - total for weight in log_weights]
 
-    def _response(self) -> Response:
-        sizes = tuple(np.unique(self.cells.sizes).tolist())
-        parameters = tuple(
-            Parameter(name, ITEMS, max(sizes) - 1, per_threshold=True)
-            if name in self.per_threshold
-            else Parameter(name, PERSONS if name == "theta" else ITEMS)
-            for name in inspect.signature(self.log_probabilities).parameters
-        )
-        return Response(self.log_probabilities, parameters, sizes)
+    def derived(self, draws: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Further item quantities for `Fit.items`, from arrays of draws x items (x vector)."""
+        return {}
 
-    def _checked_priors(
-        self, defaults: Mapping[str, Prior], given: Mapping[str, Prior]
-    ) -> dict[str, Prior]:
-        names = [p.name for p in self.response.parameters]
-        for name in given:
-            if name not in names:
-                raise PriorError(
-                    f"{type(self).__name__} has no parameter {name!r}. "
-                    f"Give priors for any of {', '.join(names)}."
-                )
-        priors = {name: given.get(name, defaults.get(name)) for name in names}
-        for name, prior in priors.items():
-            if not isinstance(prior, Prior):
-                raise PriorError(
-                    f"The prior of {name} is {prior!r}. Give it one such as "
-                    f"Prior('Normal', mu=0, sigma=1), in priors= or in default_priors."
-                )
-        return priors  # type: ignore[return-value]
+    def _response(self, names: list[str]) -> Response:
+        sizes = tuple(np.unique(self.cells.sizes).tolist())
+        lengths = {dim: max(sizes) - fewer for dim, fewer in SHORTER_BY.items()}
+        lengths["dimension"] = self.dimensions
+        parameters = [
+            Parameter(name, PERSONS if name == "theta" else ITEMS, dim, lengths[dim] if dim else 1)
+            for name, dim in zip(names, map(self.dims.get, names), strict=True)
+        ]
+        empty = {p.name: [] for p in parameters if not p.length}  # type: ignore[var-annotated]
+        function = partial(self.log_probabilities, **empty)
+        return Response(function, tuple(p for p in parameters if p.length), sizes)
 
     @cached_property
     def pymc_model(self) -> pm.Model:
         """The model as a PyMC graph. `y` has one entry for each observed cell."""
-        cells = self.cells
-        coords = {
-            "person": self.responses.persons,
-            "item": self.responses.items,
-            "threshold": range(1, cells.sizes.max()),
-        }
+        cells, parameters = self.cells, self.response.parameters
+        coords = {"person": self.responses.persons, "item": self.responses.items}
+        coords |= {p.dim: range(1, p.length + 1) for p in parameters if p.dim}
         with ReflectionModel(coords=coords, model=None) as model:
             model.add_coord("cell", length=len(cells.answer))
-            variables = {p.name: self._variable(p) for p in self.response.parameters}
+            variables = {
+                p.name: self.priors[p.name].create_variable(p.name, dims=p.dims) for p in parameters
+            }
             person = pm.Data("cell_person", cells.person.astype(np.int32), dims="cell")
             item = pm.Data("cell_item", cells.item.astype(np.int32), dims="cell")
             answers = answers_rv(self.response, variables, person, item, cells.sizes)
@@ -123,11 +104,22 @@ class ItemResponseModel:
         record_reflection(model)
         return model
 
-    def _variable(self, parameter: Parameter) -> Tensor:
-        prior, dims = self.priors[parameter.name], parameter.dims
-        shape = self.cells.shape[parameter.side], *([parameter.length] if parameter.length else [])
-        prior.check_shape(parameter.name, shape)
-        return prior.create_variable(parameter.name, dims=dims)
+    @property
+    def altered(self) -> bool:
+        """Whether terms were added to `pymc_model`. They exist only there, so no copy has them."""
+        return "pymc_model" in vars(self) and list(self.pymc_model.named_vars)[-1] != REFLECTION
+
+    def variation(
+        self, codes: np.ndarray | None = None, priors: Mapping[str, Prior] | None = None
+    ) -> Self:
+        """The same model with other answers to the same items, or with other priors."""
+        twin = copy.copy(self)
+        vars(twin).pop("pymc_model", None)
+        twin.priors = self.priors | dict(priors or {})
+        if codes is not None:
+            twin.responses = self.responses.recoded(codes)
+            twin.cells = Cells.from_matrix(twin.responses.codes, self.cells.sizes)
+        return twin
 
     def fit(
         self,
@@ -165,57 +157,16 @@ class ItemResponseModel:
             draws, tune, chains, cores, random_seed, progressbar, max_sweeps, mp_ctx
         )
         resolve_anchor(anchor, {"person": self.responses.persons, "item": self.responses.items})
-        model, step = self._with_room(ladder)
-        idata = sample_until_converged(model.pymc_model, step, settings, anchor, model.meaningful)
-        changes = [
-            f"The default bounds of {name} were binding, so its prior is {prior!r}."
-            for name, prior in model.priors.items()
-            if prior is not self.priors[name]
-        ]
-        idata.attrs["widened"] = "\n".join(changes)
-        for change in changes:
-            _log.warning(change)
+        model, step, notes = widen_until_free(self, ladder)
+        idata = sample_until_converged(model.pymc_model, step, settings, anchor, self.cells.sizes)
+        idata.attrs["widened"] = "\n".join(notes)
         fit = Fit(model, idata)
         fit.diagnose().warn()
         return fit
 
-    def _with_room(self, ladder: LadderChoice) -> tuple[Self, ParallelTempering]:
-        """The model, with default bounds widened while a pilot finds them binding, and a step."""
-        model, graph = self, self.pymc_model
-        step = ParallelTempering(model=graph, ladder=ladder)
-        # Terms that the user added to `pymc_model` exist only there, so it is then used as it is.
-        untouched = list(graph.named_vars)[-1] == REFLECTION
-        for _ in range(_MAX_WIDENINGS if self._may_widen and untouched else 0):
-            pressure = model.bound_pressures(pilot_draws(step, model.pymc_model))
-            # One at a time: a bound that binds stretches the scale against the others.
-            name, bound = max(
-                (k for k in pressure if k[0] in self._may_widen), key=pressure.__getitem__
-            )
-            if pressure[name, bound] <= 1:
-                break
-            model = copy.copy(model)
-            model.priors = model.priors | {name: widened(model.priors[name], bound)}
-            del model.pymc_model
-            step = ParallelTempering(model=model.pymc_model, ladder=ladder)
-        return model, step
-
-    def meaningful(self, name: str) -> np.ndarray | None:
-        """For a per-threshold parameter, which entries exist: shorter items have fewer."""
-        if name not in self.per_threshold:
-            return None
-        return np.arange(1, self.cells.sizes.max()) < self.cells.sizes[:, None]
-
     def bound_pressures(self, draws: Mapping[str, np.ndarray]) -> dict[tuple[str, str], float]:
-        """By parameter and bound, how hard the draws press on it. Above 1, the bound binds."""
-        result = {}
-        for name, prior in self.priors.items():
-            mask = self.meaningful(name)
-            values = draws[name].reshape(len(draws[name]), -1)
-            for bound, value in pressures(
-                prior, values if mask is None else values[:, mask.ravel()]
-            ).items():
-                result[name, bound] = value
-        return result
+        """By parameter and bound, how hard `draws` press on it. Above 1, the bound binds."""
+        return bound_pressures(self, draws)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.responses!r}>"

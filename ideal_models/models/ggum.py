@@ -39,7 +39,7 @@ class GGUM(ItemResponseModel):
         "delta": DefaultBeta(2, 2, lower=-5, upper=5),
         "tau": DefaultBeta(2, 2, lower=-6, upper=6),
     }
-    per_threshold = ("tau",)
+    dims = {"tau": "threshold"}
 
     def log_probabilities(
         self, theta: Tensor, alpha: Tensor, delta: Tensor, tau: list[Tensor]

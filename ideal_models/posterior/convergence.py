@@ -4,6 +4,8 @@ ArviZ takes one parameter at a time, which for a legislature lasts about as long
 The tests hold these figures equal to its own.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.fft
 from scipy.special import ndtri
@@ -20,10 +22,8 @@ def rhat_and_ess(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rhat, ess = np.full((2, parameters), np.nan)
     size = 2 * chains * half
     scores = ndtri((np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4))  # by half ranks
-    for start in range(0, parameters if half >= 2 else 0, _CHUNK):
-        chunk = slice(start, start + _CHUNK)
-        halves = np.concatenate([draws[:, :half, chunk], draws[:, -half:, chunk]])
-        values = np.ascontiguousarray(halves.reshape(size, -1).T)
+    for chunk, halves in _chunks(draws):
+        values = halves.reshape(-1, size)
         bulk = _normal_scores(values, values.argsort(), scores)
         folded = abs(values - np.median(values, axis=1, keepdims=True))
         tail = _normal_scores(folded, folded.argsort(), scores)
@@ -31,6 +31,21 @@ def rhat_and_ess(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with np.errstate(divide="ignore", invalid="ignore"):
             rhat[chunk], ess[chunk] = np.fmax(_rhat(bulk), _rhat(tail)), _ess(bulk)
     return rhat, ess
+
+
+def mean_ess(draws: np.ndarray) -> np.ndarray:
+    """The ESS of each parameter's mean, from which ArviZ sets the length of PSIS tails."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.concatenate([_ess(halves) for _, halves in _chunks(draws)])
+
+
+def _chunks(draws: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """Some parameters at a time, as parameters x half chains x draws."""
+    half = draws.shape[1] // 2
+    for start in range(0, draws.shape[2] if half >= 2 else 0, _CHUNK):
+        chunk = slice(start, start + _CHUNK)
+        halves = np.concatenate([draws[:, :half, chunk], draws[:, -half:, chunk]])
+        yield chunk, np.ascontiguousarray(halves.transpose(2, 0, 1))
 
 
 @simd.kernel

@@ -1,7 +1,7 @@
 """Whether a fit can be trusted, and what to do if not."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from ideal_models.posterior.convergence import rhat_and_ess
+from ideal_models.sampling.response import existing
 
 PERSON_RHAT, OTHER_RHAT, LEAST_ESS = 1.01, 1.02, 400
 _CLEARLY_BINDING = 1.25
@@ -18,16 +19,14 @@ class ConvergenceWarning(UserWarning):
     """The chains of a fit disagree, or hold too few effective draws."""
 
 
-def convergence_table(
-    posterior: xr.Dataset, meaningful: Callable[[str], np.ndarray | None]
-) -> xr.Dataset:
+def convergence_table(posterior: xr.Dataset, sizes: np.ndarray) -> xr.Dataset:
     """For each variable, its worst R-hat and bulk ESS, and where they are."""
     rows = {}
     for name, variable in posterior.items():
         labels = [variable.get_index(dim).astype(str) for dim in variable.dims[2:]]
         names = pd.MultiIndex.from_product(labels).map(", ".join) if labels else pd.Index([""])
         rhat, ess = rhat_and_ess(variable.values.reshape(*variable.shape[:2], -1))
-        if (mask := meaningful(str(name))) is not None:
+        if (mask := existing(variable.dims[-1], sizes)) is not None:
             names, rhat, ess = (values[mask.ravel()] for values in (names, rhat, ess))
         rhat, ess = np.nan_to_num(rhat, nan=np.inf, posinf=np.inf), np.nan_to_num(ess)
         rows[name] = {

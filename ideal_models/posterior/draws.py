@@ -1,14 +1,17 @@
 """A posterior's draws in the forms that summaries and kernels take."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+import pymc as pm
 import xarray as xr
 
 from ideal_models.data import Responses
 from ideal_models.sampling.likelihood import Cells
 from ideal_models.sampling.response import ITEMS, PERSONS, Response
+
+type Draws = Mapping[str, np.ndarray]
 
 
 class Model(Protocol):
@@ -19,11 +22,21 @@ class Model(Protocol):
     response: Response
 
     @property
-    def priors(self) -> Mapping[str, object]: ...
+    def priors(self) -> Mapping[str, Any]: ...
 
-    def meaningful(self, name: str) -> np.ndarray | None: ...
+    @property
+    def pymc_model(self) -> pm.Model: ...
 
-    def bound_pressures(self, draws: Mapping[str, np.ndarray]) -> dict[tuple[str, str], float]: ...
+    @property
+    def altered(self) -> bool: ...
+
+    def derived(self, draws: Draws) -> dict[str, np.ndarray]: ...
+
+    def bound_pressures(self, draws: Draws) -> dict[tuple[str, str], float]: ...
+
+    def variation(self, codes: Any = None, priors: Any = None) -> "Model": ...
+
+    def fit(self) -> Any: ...
 
 
 def pooled(idata: xr.DataTree, most: int | None = None) -> dict[str, np.ndarray]:
@@ -33,13 +46,13 @@ def pooled(idata: xr.DataTree, most: int | None = None) -> dict[str, np.ndarray]
     return {str(n): v.values.reshape(-1, *v.shape[2:])[::every] for n, v in posterior.items()}
 
 
-def blocks(response: Response, draws: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def blocks(response: Response, draws: Draws) -> tuple[np.ndarray, np.ndarray]:
     """The persons' and the items' blocks, each draws x rows x units."""
     return response.pack(draws, PERSONS), response.pack(draws, ITEMS)
 
 
-def side_named(by: str, options: tuple[str, ...] = ("person", "item")) -> int:
-    """The position of `by` among `options`."""
-    if by not in options:
-        raise ValueError(f"by={by!r} is not valid. Use {' or '.join(map(repr, options))}.")
-    return options.index(by)
+def choice(name: str, value: object, options: tuple[object, ...]) -> int:
+    """The position of an argument's `value` among its `options`."""
+    if value not in options:
+        raise ValueError(f"{name}={value!r} is not valid. Use {' or '.join(map(repr, options))}.")
+    return options.index(value)

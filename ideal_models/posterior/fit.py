@@ -4,17 +4,22 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ideal_models.posterior import tables
-from ideal_models.posterior.curves import nonmonotonic
+from ideal_models.posterior import crossvalidation, curves, predictive, tables
 from ideal_models.posterior.diagnosis import Diagnosis, diagnose
-from ideal_models.posterior.draws import Model, blocks, pooled, side_named
+from ideal_models.posterior.draws import Model, blocks, choice, pooled
+from ideal_models.posterior.marginal import score_new
 from ideal_models.posterior.statistics import fit_statistics, mean_probabilities
-from ideal_models.sampling.response import ITEMS
+from ideal_models.sampling.likelihood import Cells
+from ideal_models.sampling.response import ITEMS, PERSONS
 
+type LeftOut = Literal["cell", "person"] | None
+
+# Summaries that evaluate the response function use evenly spaced draws, at most so many.
 _CURVE_DRAWS, _PROBABILITY_DRAWS = 500, 2000
 
 
@@ -37,11 +42,13 @@ class Fit:
         """The priors that were used."""
         return self.model.priors
 
-    def scores(self, *, prob: float = 0.95) -> pd.DataFrame:
+    def scores(self, dimension: int = 1, *, prob: float = 0.95) -> pd.DataFrame:
         """Each person's position, in the order of the input.
 
         Parameters
         ----------
+        dimension : int
+            Which dimension, from 1, if the model has several.
         prob : float
             The probability of the equal-tailed intervals.
 
@@ -52,8 +59,43 @@ class Fit:
             with the interval `rank_lower` to `rank_upper`; then the data's `person_info`.
         """
         responses = self.model.responses
-        table = tables.score_table(pooled(self.idata)["theta"], responses.persons, prob)
+        theta = np.atleast_3d(pooled(self.idata)["theta"])[..., self._axis(dimension)]
+        table = tables.score_table(theta, responses.persons, prob)
         return tables.with_info(table, responses.person_info)
+
+    def score(
+        self, new_rows: Any, dimension: int = 1, *, prob: float = 0.95, missing: Any = None
+    ) -> pd.DataFrame:
+        """The positions of people who were not in the fit, with the items' uncertainty included.
+
+        Parameters
+        ----------
+        new_rows : Responses, DataFrame, Series or array
+            Answers coded as the fitted ones were. Columns are matched by name, and items that
+            are absent count as missing.
+        dimension, prob
+            As in `scores`.
+        missing : list or dict of lists, optional
+            Values that mean no answer, beyond those that did in the fitted data.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `scores`, with ranks among the fitted persons. Then the highest `mode`,
+            and whether the posterior is `bimodal`, with its `second_mode` and `second_mode_mass`.
+        """
+        new = self.model.responses.conform(new_rows, missing)
+        cells, draws = (
+            Cells.from_matrix(new.codes, new.n_categories),
+            pooled(self.idata, _CURVE_DRAWS),
+        )
+        table = score_new(self.model, draws, cells, self._axis(dimension), prob)
+        return tables.with_info(table.set_axis(new.persons), new.person_info)
+
+    def _axis(self, dimension: int) -> int:
+        return choice(
+            "dimension", dimension, tuple(range(1, self.model.response.width(PERSONS) + 1))
+        )
 
     def items(self, *, prob: float = 0.95) -> pd.DataFrame:
         """Each item's parameters, in the order of the input.
@@ -66,17 +108,17 @@ class Fit:
         Returns
         -------
         DataFrame
-            Each parameter's mean, and its `_sd`, `_lower` and `_upper`. `nonmonotonic` says
+            Each parameter's mean, and its `_sd`, `_lower` and `_upper`; for derived
+            quantities such as `difficulty`, the median and interval. `nonmonotonic` says
             whether the expected answer both rises and falls across the persons at the posterior
             means, and `p_nonmonotonic` is the posterior probability of that. Then `item_info`.
         """
         model, draws = self.model, pooled(self.idata)
-        own = {p.name: draws[p.name] for p in model.response.side(ITEMS)}
-        table = tables.item_table(model, own, prob)
+        table = tables.item_table(model, draws, prob)
         means = {name: values.mean(axis=0, keepdims=True) for name, values in draws.items()}
-        (table["nonmonotonic"],) = nonmonotonic(model, *blocks(model.response, means))
+        (table["nonmonotonic"],) = curves.nonmonotonic(model, *blocks(model.response, means))
         some = blocks(model.response, pooled(self.idata, _CURVE_DRAWS))
-        table["p_nonmonotonic"] = nonmonotonic(model, *some).mean(axis=0)
+        table["p_nonmonotonic"] = curves.nonmonotonic(model, *some).mean(axis=0)
         return tables.with_info(table, model.responses.item_info)
 
     def fit_statistics(self, by: Literal["person", "item"] | None = None) -> Any:
@@ -98,7 +140,7 @@ class Fit:
         if by is None:
             whole = np.zeros_like(cells.item)
             return fit_statistics(cells, self._probabilities, whole).iloc[0].rename(None)
-        side = side_named(by)
+        side = choice("by", by, ("person", "item"))
         labels = (self.model.responses.persons, self.model.responses.items)[side]
         table = fit_statistics(cells, self._probabilities, cells.units(side))
         return (
@@ -110,9 +152,109 @@ class Fit:
         draws = blocks(self.model.response, pooled(self.idata, _PROBABILITY_DRAWS))
         return mean_probabilities(self.model.response, self.model.cells, draws)
 
+    def predict(self, theta: Any = None) -> xr.DataArray:
+        """Posterior mean probabilities of each item's categories, numbered from 0.
+
+        Parameters
+        ----------
+        theta : array_like, optional
+            Places on the scale. By default, each fitted person, whether they answered or not.
+
+        Returns
+        -------
+        DataArray
+            With dims ``(person or theta, item, category)``.
+        """
+        model, draws = self.model, blocks(self.model.response, pooled(self.idata, _CURVE_DRAWS))
+        if theta is None:
+            everyone = Cells.from_matrix(np.zeros(model.cells.shape, np.int8), model.cells.sizes)
+            values = mean_probabilities(model.response, everyone, draws)
+            first, values = model.responses.persons, values.reshape(*model.cells.shape, -1)
+        else:
+            first = pd.Index(np.ravel(theta), name="theta", dtype=float)
+            values = curves.mean_curves(model, first.to_numpy(), draws[ITEMS])
+        categories = pd.RangeIndex(values.shape[-1], name="category")
+        return xr.DataArray(values, [first, model.responses.items, categories], name="probability")
+
+    def information(self, theta: Any = None, *, total: bool = False) -> Any:
+        """Posterior mean Fisher information about theta.
+
+        Parameters
+        ----------
+        theta : array_like, optional
+            Places on the scale; by default -4 to 4 in steps of 0.1.
+        total : bool
+            Give the test's information, a Series, instead of a column for each item.
+        """
+        places = np.arange(-40, 41) / 10 if theta is None else np.ravel(theta).astype(float)
+        items = self.model.response.pack(pooled(self.idata, _CURVE_DRAWS), ITEMS)
+        values = curves.information(self.model, places, items)
+        table = pd.DataFrame(values, pd.Index(places, name="theta"), self.model.responses.items)
+        return table.sum(axis=1).rename("information") if total else table
+
+    def predictive_check(
+        self,
+        statistic: predictive.Statistic = predictive.item_statistics,
+        *,
+        draws: int = 200,
+        prob: float = 0.95,
+        random_seed: Any = None,
+    ) -> pd.DataFrame:
+        """Set statistics of the data beside those of data replicated from the posterior.
+
+        Parameters
+        ----------
+        statistic : function
+            From a persons x items DataFrame of category numbers to a number or a Series. By
+            default each item's `mean`, and its `linear` and `quadratic` correlation with the main
+            axis of the other items.
+        draws : int
+            The most replicates to draw.
+
+        Returns
+        -------
+        DataFrame
+            The `observed` value; the replicates' `mean`, `sd`, `lower` and `upper`; and `p`, the
+            share of them above it. Values near 0 or 1 show what the model misses.
+        """
+        parameters = zip(*blocks(self.model.response, pooled(self.idata, draws)), strict=True)
+        codes = predictive.draw_codes(self.model, parameters, np.random.default_rng(random_seed))
+        return predictive.check(self.model, codes, statistic, prob)
+
+    def loo(self, by: LeftOut = None, *, remedy: bool = True) -> az.ELPDDataLOO:
+        """Leave-one-out cross-validation by PSIS, in bounded memory, ready for `az.compare`.
+
+        Parameters
+        ----------
+        by : "cell" or "person", optional
+            Leave out one answer, or all of a person's with their theta integrated out. The default
+            is "person" if there are at least 5 persons for each item, and otherwise "cell".
+        remedy : bool
+            Compute cells with high Pareto k again, with their item or person integrated out, and
+            report k as NaN where weights are too even for it to matter. If false, the result is
+            that of `az.loo`.
+        """
+        return crossvalidation.loo(self.model, self.idata, by, remedy)
+
+    def kfold(self, k: int = 10, by: LeftOut = None, **options: Any) -> az.ELPDDataLOOKFold:
+        """Cross-validation by `k` refits with this fit's priors, ready for `az.compare`.
+
+        Every model of the same data gets the same folds. `by` is as in `loo`, and `options` are
+        passed to the model's `fit`.
+        """
+        return crossvalidation.kfold(self.model, self.idata, k, by, options)
+
+    def add_log_likelihood(self, by: LeftOut = None) -> xr.DataTree:
+        """Attach the pointwise log-likelihood to `idata`, for ArviZ's own functions, and return it."""
+        values = crossvalidation.log_likelihood(self.model, self.idata, by)
+        self.idata["log_likelihood"] = values.to_dataset(name="y")
+        return self.idata
+
     def diagnose(self) -> Diagnosis:
         """Convergence, tempering, orientation and prior bounds: a verdict and what to do."""
-        return diagnose(self.idata, self.model.bound_pressures(pooled(self.idata)))
+        rotated = [p.name for p in self.model.response.parameters if p.dim == "dimension"]
+        draws = {name: v for name, v in pooled(self.idata).items() if name not in rotated}
+        return diagnose(self.idata, self.model.bound_pressures(draws))
 
     def __repr__(self) -> str:
         sizes = self.idata["posterior"].sizes

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from ideal_models.sampling.reflection import REFLECTED, REFLECTION
+from ideal_models.sampling.symmetry import procrustes
 
 type Anchor = Mapping[Hashable, int]
 
@@ -33,7 +34,8 @@ def orient(idata: xr.DataTree, anchor: Anchor | None = None) -> xr.DataTree:
     Each draw is first aligned with the rest using all persons, so a moderate anchor cannot
     distort the posterior. The anchor then picks one sign for the whole. With no anchor, persons
     who give higher answers are put on the positive side. A model whose priors or potentials tell
-    its ends apart is left as it is.
+    its ends apart is left as it is. Several dimensions are rotated to the items' principal
+    axes, and the anchor applies to the first.
 
     Parameters
     ----------
@@ -58,22 +60,24 @@ def orient(idata: xr.DataTree, anchor: Anchor | None = None) -> xr.DataTree:
         anchor, {dim: posterior.indexes.get(dim, ()) for dim in ("person", "item")}
     )
     flipped = [name for name in record[REFLECTED].values[record < 0] if name in posterior]
-    signs = _alignment(_trait(posterior["theta"]))
+    rotations = _alignment(_with_dimension(posterior["theta"]))
     if flipped:
-        posterior = _reflect(posterior, flipped, signs)
+        posterior = _turn(posterior, flipped, rotations)
+        posterior = _turn(posterior, flipped, _principal_axes(posterior, flipped))
+        means = _with_dimension(posterior["theta"]).mean(axis=(0, 1))
+        leans = [_default_lean(idata, column) for column in means.T]
         if pins:
-            lean = sum(pin.sign * _certainty(posterior, flipped, pin) for pin in pins)
-        else:
-            lean = _default_lean(idata, _trait(posterior["theta"]))
-        if lean < 0:
-            posterior = _reflect(posterior, flipped, -np.ones_like(signs))
+            leans[0] = sum(pin.sign * _certainty(posterior, flipped, pin) for pin in pins)
+        posterior = _turn(posterior, flipped, np.diag(np.where(np.less(leans, 0), -1.0, 1.0)))
         summary = ", ".join(f"{p.label} {'negative' if p.sign < 0 else 'positive'}" for p in pins)
         summary = f"by the anchor ({summary})" if pins else "higher answers on the positive side"
         doubts = [_doubt(posterior, flipped, pin) for pin in pins]
     else:
         summary = "set by the priors, which tell the two ends apart"
         doubts = [_doubt(posterior, ["theta"], pin) for pin in pins if pin.dim == "person"]
-        doubts.append(_mixed(signs, _trait(posterior["theta"])))
+        doubts.append(
+            _mixed(np.sign(rotations[..., 0, 0]), _with_dimension(posterior["theta"])[..., 0])
+        )
     oriented = idata.copy()
     notes = {"orientation": summary, "orientation_doubts": "\n".join(filter(None, doubts))}
     oriented["posterior"] = posterior.assign_attrs(notes)
@@ -108,28 +112,43 @@ def _find(key: Hashable, sign: int, labels: Mapping[str, Any]) -> _Pin:
     )
 
 
-def _trait(variable: xr.DataArray) -> np.ndarray:
-    """Chains x draws x units, on the first dimension if there are several."""
-    return variable.values if variable.ndim == 3 else variable.values[..., 0]
+def _with_dimension(variable: xr.DataArray) -> np.ndarray:
+    """The values, with a last axis for the scale's dimensions even if it has only one."""
+    return variable.values if "dimension" in variable.dims else variable.values[..., None]
 
 
 def _alignment(theta: np.ndarray) -> np.ndarray:
-    """The sign that brings each draw nearest to the mean of the aligned draws."""
+    """For each draw, the orthogonal matrix that brings it nearest to the aligned draws' mean."""
     reference = theta[0, -1]
-    for _ in range(10):
-        signs = np.where(theta @ reference < 0, -1.0, 1.0)
-        reference = np.tensordot(signs, theta, axes=2)
-    return signs
+    for _ in range(6):
+        rotations = procrustes(theta.swapaxes(-1, -2) @ reference)
+        reference = np.tensordot(theta, rotations, axes=([0, 1, 3], [0, 1, 2]))
+    return rotations
 
 
-def _reflect(posterior: xr.Dataset, names: list[str], signs: np.ndarray) -> xr.Dataset:
-    factor = xr.DataArray(signs, dims=("chain", "draw"))
-    return posterior.assign({name: posterior[name] * factor for name in names})
+def _principal_axes(posterior: xr.Dataset, names: list[str]) -> np.ndarray:
+    """Dimensions in order of how much the items measure them."""
+    name = next((name for name in names if "item" in posterior[name].dims), "theta")
+    means = _with_dimension(posterior[name]).mean(axis=(0, 1))
+    means = means.reshape(-1, means.shape[-1])
+    return np.linalg.eigh(means.T @ means)[1][:, ::-1]
+
+
+def _turn(posterior: xr.Dataset, names: list[str], rotations: np.ndarray) -> xr.Dataset:
+    """`rotations` is one matrix, or one for each draw."""
+    turned = {}
+    for name in names:
+        values = _with_dimension(posterior[name])
+        if values.shape[-1] == rotations.shape[-1]:
+            rows = values.reshape(*values.shape[:2], -1, values.shape[-1])
+            rows = rows * rotations if values.shape[-1] == 1 else rows @ rotations
+            turned[name] = posterior[name].copy(data=rows.reshape(posterior[name].shape))
+    return posterior.assign(turned)
 
 
 def _draws(posterior: xr.Dataset, names: list[str], pin: _Pin) -> np.ndarray:
     variable = next(posterior[name] for name in names if pin.dim in posterior[name].dims)
-    return _trait(variable)[..., pin.position]
+    return variable.values[:, :, pin.position].reshape(*variable.shape[:2], -1)[..., 0]
 
 
 def _certainty(posterior: xr.Dataset, names: list[str], pin: _Pin) -> float:
@@ -137,10 +156,10 @@ def _certainty(posterior: xr.Dataset, names: list[str], pin: _Pin) -> float:
     return draws.mean() / np.sqrt(np.mean(draws**2))
 
 
-def _default_lean(idata: xr.DataTree, theta: np.ndarray) -> float:
+def _default_lean(idata: xr.DataTree, means: np.ndarray) -> float:
     """The correlation of scores with agreement; if there is none, the first clear score."""
     person, item = (idata["constant_data"][f"cell_{dim}"].values for dim in ("person", "item"))
-    answer, means = idata["observed_data"]["y"].values, theta.mean(axis=(0, 1))
+    answer = idata["observed_data"]["y"].values
     typical = np.bincount(item, answer)[item] / np.bincount(item)[item]
     agreement = np.bincount(person, answer - typical, minlength=len(means))
     lean = agreement @ means / (np.linalg.norm(agreement) * np.linalg.norm(means) + 1e-9)

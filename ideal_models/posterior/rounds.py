@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,9 +55,12 @@ def sample_until_converged(
     step: ParallelTempering,
     settings: Settings,
     anchor: Anchor | None,
-    meaningful: Callable[[str], np.ndarray | None],
+    sizes: np.ndarray,
 ) -> xr.DataTree:
-    """Oriented draws, with their R-hat and ESS as the group `convergence`."""
+    """Oriented draws, with their R-hat and ESS as the group `convergence`.
+
+    `sizes` are the items' numbers of categories.
+    """
     rng = np.random.default_rng(settings.random_seed)
     step.sweeps = min(_FIRST_SWEEPS, settings.max_sweeps)
     leniency = max(_ENOUGH_DRAWS / (settings.chains * settings.draws), 1)
@@ -82,12 +84,12 @@ def sample_until_converged(
 
     def complete(idata: xr.DataTree, draws: int) -> bool:
         """False after Ctrl-C."""
-        sizes = idata["posterior"].sizes
-        return (sizes["chain"], sizes["draw"]) == (settings.chains, draws)
+        return idata["posterior"]["theta"].shape[:2] == (settings.chains, draws)
 
-    idata, restarted = orient(sample(settings.draws, settings.tune), anchor), 0
+    latest = sample(settings.draws, settings.tune)
+    idata, restarted = orient(latest, anchor), 0
     while True:
-        table = convergence_table(idata["posterior"].to_dataset(), meaningful)
+        table = convergence_table(idata["posterior"].to_dataset(), sizes)
         lacking = shortfall(table) / leniency
         if (
             lacking <= 1
@@ -101,12 +103,12 @@ def sample_until_converged(
         step.sweeps = min(math.ceil(last * growth), settings.max_sweeps)
         kept = 0 if moved or lacking > _HOPELESS else settings.draws * last // step.sweeps
         _log.info("The chains do not agree yet. Going on with %d sweeps per draw.", step.sweeps)
-        ends = idata["posterior"].isel(draw=-1)
+        ends = latest["posterior"].isel(draw=-1)
         starts = [{rv.name: ends[rv.name].values[k] for rv in model.free_RVs} for k in sources]
-        more = sample(settings.draws - kept, _RETUNE, starts)
-        if not complete(more, settings.draws - kept):
+        latest = sample(settings.draws - kept, _RETUNE, starts)
+        if not complete(latest, settings.draws - kept):
             break
-        idata, restarted = orient(_join(idata, kept, more), anchor), restarted + moved
+        idata, restarted = orient(_join(idata, kept, latest), anchor), restarted + moved
     idata.attrs["restarted_chains"] = restarted
     idata["convergence"] = table
     return idata

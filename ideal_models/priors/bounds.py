@@ -37,6 +37,8 @@ def pressures(prior: Prior, draws: np.ndarray) -> dict[str, float]:
         ("lower", draws < lower + margin, below[0], lower < 0),
         ("upper", draws > upper - margin, 1 - below[1], upper > 0),
     ):
+        if prior.parameters[name] == 0:  # a limit of meaning, not of convenience
+            continue
         pinned = np.quantile(at_edge.mean(axis=0), 1 - _PINNED_PARAMETERS, method="inverted_cdf")
         noise = np.sqrt(expected / (_EFFECTIVE_DRAWS * draws.shape[1]))
         leaning = (at_edge.mean() - expected) / (_EXCESS_OVER_PRIOR + 2 * noise)

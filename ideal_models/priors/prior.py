@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,13 @@ class Prior:
         """Add a variable to the current model, and `name_parameter` for each nested prior."""
         nested = {key: p.create_variable(f"{name}_{key}") for key, p in self._hyperpriors.items()}
         return _DISTRIBUTIONS[self.distribution](name, **(self.parameters | nested), **kwargs)
+
+    def log_density(self, x: np.ndarray, name: str, draws: Mapping[str, np.ndarray]) -> np.ndarray:
+        """At `x`, for a variable called `name` whose nested priors' values are in `draws`."""
+        nested = {key: draws[f"{name}_{key}"] for key in self._hyperpriors}
+        rv = _DISTRIBUTIONS[self.distribution].dist(**(self.parameters | nested))
+        with np.errstate(all="ignore"):
+            return pm.logp(rv, x).eval(mode=INTERPRETED)
 
     def check_shape(self, name: str, shape: tuple[int, ...]) -> None:
         """Refuse parameters that do not broadcast to a variable of `shape`."""

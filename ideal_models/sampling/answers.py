@@ -51,7 +51,7 @@ def _by_pair(response: Response, inputs: Sequence[Tensor]) -> tuple[list[list[Te
     person, item, sizes, *values = inputs
     blocks: list[list[Tensor]] = [[], []]
     for p, value in zip(response.parameters, values, strict=True):
-        rows = [value[:, k] for k in range(p.length)] if p.length else [value]
+        rows = [value[:, k] for k in range(p.length)] if p.dim else [value]
         blocks[p.side] += [row[(person, item)[p.side]] for row in rows]
     return blocks, sizes[item]
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ideal_models.sampling.kernels import simd
 from ideal_models.sampling.kernels.cells import (
     ADD_PROBABILITY,
     BY_CELL,
@@ -32,6 +33,20 @@ class Cells(NamedTuple):
         """Negative codes are missing."""
         person, item = np.nonzero(codes >= 0)
         return cls(person, item, codes[person, item], sizes, codes.shape)
+
+    def where(self, kept: np.ndarray | slice) -> "Cells":
+        """Some of the cells, in a matrix of the same shape."""
+        return self._replace(
+            person=self.person[kept], item=self.item[kept], answer=self.answer[kept]
+        )
+
+    def take(self, side: int, units: np.ndarray) -> "Cells":
+        """The smaller matrix of some persons, or some items, which must be in order."""
+        cells, shape = self.where(np.isin(self.units(side), units)), list(self.shape)
+        renumbered, shape[side] = np.searchsorted(units, cells.units(side)), len(units)
+        if side == PERSONS:
+            return cells._replace(person=renumbered, shape=tuple(shape))
+        return cells._replace(item=renumbered, sizes=self.sizes[units], shape=tuple(shape))
 
     def units(self, side: int) -> np.ndarray:
         """Each cell's person, or its item."""
@@ -74,6 +89,17 @@ class Likelihood:
         self._kernel.run(*self._data, *blocks, BY_CELL, out)
         return out[self._position]
 
+    def by_draw(self, persons: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Draws x cells, in single precision, from both blocks' draws x rows x units."""
+        result, out = (
+            np.empty((len(items), self._position.size), np.float32),
+            np.empty(self._data[0].size),
+        )
+        for row, *blocks in zip(result, persons, items, strict=True):
+            self._kernel.run(*self._data, *blocks, BY_CELL, out)
+            _gather(out, self._position, row)
+        return result
+
     def mean_probability(self, draws: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
         """The probability of each cell's answer, averaged over `draws` of both blocks."""
         out, count = np.zeros(self._data[0].size), 0
@@ -81,6 +107,12 @@ class Likelihood:
             self._kernel.run(*self._data, *blocks, ADD_PROBABILITY, out)
             count += 1
         return out[self._position] / count
+
+
+@simd.kernel
+def _gather(values: np.ndarray, positions: np.ndarray, out: np.ndarray) -> None:
+    for k in range(out.size):
+        out[k] = values[np.uint64(positions[k])]
 
 
 def _layout(cells: Cells) -> tuple[int, bool]:

@@ -17,21 +17,25 @@ from ideal_models.sampling.kernels.tracing import interpret
 
 PERSONS, ITEMS = 0, 1
 
+# Vector dimensions whose length follows an item's number of categories, less this many.
+SHORTER_BY = {"threshold": 1, "gap": 2}
+
 
 class Parameter(NamedTuple):
-    """A scalar per unit, or a vector of `length` values, which may be one per threshold."""
+    """A scalar per unit, or a vector of `length` values along `dim`."""
 
     name: str
     side: int
-    length: int | None = None
-    per_threshold: bool = False
+    dim: str | None = None
+    length: int = 1
 
     @property
     def dims(self) -> tuple[str, ...]:
         unit = ("person", "item")[self.side]
-        if not self.length:
-            return (unit,)
-        return unit, "threshold" if self.per_threshold else "dimension"
+        return (unit, self.dim) if self.dim else (unit,)
+
+    def shape(self, units: int) -> tuple[int, ...]:
+        return (units, self.length) if self.dim else (units,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +55,7 @@ class Response:
         """Where each parameter lies in its side's block."""
         rows, used = {}, [0, 0]
         for p in self.parameters:
-            rows[p] = slice(used[p.side], used[p.side] + (p.length or 1))
+            rows[p] = slice(used[p.side], used[p.side] + p.length)
             used[p.side] = rows[p].stop
         return rows
 
@@ -65,13 +69,13 @@ class Response:
     def pack(self, values: Mapping[str, Any], side: int) -> np.ndarray:
         """Named arrays as a block. Leading axes, such as chain and draw, are kept."""
         arrays = [(p, np.asarray(values[p.name], float)) for p in self.side(side)]
-        rows = [a.swapaxes(-1, -2) if p.length else a[..., None, :] for p, a in arrays]
+        rows = [a.swapaxes(-1, -2) if p.dim else a[..., None, :] for p, a in arrays]
         return np.ascontiguousarray(np.concatenate(rows, axis=-2))
 
     def unpack(self, blocks: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         """Both blocks as named arrays."""
         return {
-            p.name: blocks[p.side][rows].T.copy() if p.length else blocks[p.side][rows.start].copy()
+            p.name: blocks[p.side][rows].T.copy() if p.dim else blocks[p.side][rows.start].copy()
             for p, rows in self.rows.items()
         }
 
@@ -99,8 +103,8 @@ class Response:
         arguments: dict[str, Any] = {}
         for p, rows in self.rows.items():
             values = list(blocks[p.side][rows])
-            vector = values[: size - 1] if p.per_threshold else values
-            arguments[p.name] = vector if p.length else values[0]
+            vector = values[: size - SHORTER_BY[p.dim]] if p.dim in SHORTER_BY else values
+            arguments[p.name] = vector if p.dim else values[0]
         return [pt.as_tensor(value) for value in self.function(**arguments)]
 
     def evaluate(self, persons: np.ndarray, items: np.ndarray, size: Any) -> np.ndarray:
@@ -124,3 +128,11 @@ def _select(key: Tensor, options: dict[int, Tensor]) -> Tensor:
     for k, option in others:
         result = pt.switch(pt.eq(key, k), option, result)
     return result
+
+
+def existing(dim: object, sizes: np.ndarray) -> np.ndarray | None:
+    """Items x `dim`: which entries exist, where items with fewer categories have fewer."""
+    if dim not in SHORTER_BY:
+        return None
+    lengths = sizes - SHORTER_BY[dim]
+    return np.arange(lengths.max()) < lengths[:, None]

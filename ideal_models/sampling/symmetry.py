@@ -6,7 +6,7 @@ user's own model gets the same moves and orientation as a built-in, and never a 
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +25,17 @@ class Reflection:
 
     def __call__(self, blocks: Blocks) -> list[np.ndarray]:
         return [block * signs for block, signs in zip(blocks, self.signs, strict=True)]
+
+    def rows(self, side: int) -> np.ndarray:
+        """The rows that change sign."""
+        return np.flatnonzero(self.signs[side] < 0)
+
+    def matrix(self, side: int, rotation: np.ndarray) -> np.ndarray:
+        """The matrix that applies an orthogonal map of the scale to those rows."""
+        rows, matrix = self.rows(side), np.eye(len(self.signs[side]))
+        for group in rows[: len(rows) - len(rows) % len(rotation)].reshape(-1, len(rotation)):
+            matrix[np.ix_(group, group)] = rotation
+        return matrix
 
 
 @dataclass(frozen=True)
@@ -72,45 +83,89 @@ def _flow(x: np.ndarray, generator: np.ndarray, amount: float, moved: np.ndarray
 
 @dataclass(frozen=True)
 class Symmetries:
+    """With several dimensions, `reflection` is found only if rotations are symmetries too."""
+
     reflection: Reflection | None
-    shift: Flow | None
-    stretch: Flow | None
+    shifts: list[Flow]
+    stretches: list[Flow]
+    shears: list[Flow]
 
 
 @functools.lru_cache(maxsize=8)
 def find_symmetries(response: Response) -> Symmetries:
-    """The reflection, shift and stretch of the persons' first parameter that items can undo."""
-    trait, *others = response.side(PERSONS) + response.side(ITEMS)
+    """The changes of the persons' first parameter that the items' parameters can undo."""
+    candidates, axes = _Candidates(response), range(response.side(PERSONS)[0].length)
 
-    def columns(values: dict[Parameter, float]) -> list[np.ndarray]:
-        blocks = [np.zeros((response.width(side), 1)) for side in (PERSONS, ITEMS)]
-        for p, value in values.items():
-            blocks[p.side][response.rows[p]] = value
-        return blocks
+    def flows(groups: Iterable[Iterable[Flow]]) -> list[Flow]:
+        found = (_first_invariant(response, g, lambda flow, x: flow(x, 0.3)[0]) for g in groups)
+        return [flow for flow in found if flow is not None]
 
-    def assignments(own: float, options: Sequence[float]) -> Iterable[list[np.ndarray]]:
-        for choice in itertools.product(options, repeat=len(others)):
-            yield columns({trait: own} | dict(zip(others, choice, strict=True)))
-
-    still, flat = columns({}), [np.zeros((response.width(side),) * 2) for side in (PERSONS, ITEMS)]
-
-    def shifts() -> Iterable[Flow]:
-        yield from (Flow(still, offsets, flat) for offsets in assignments(1, (0, 1, -1)))
-        pairs = itertools.permutations(response.side(ITEMS), 2)
-        for (intercept, slope), sign in itertools.product(pairs, (1, -1)):
-            slopes = flat[ITEMS].copy()
-            slopes[response.rows[intercept], response.rows[slope]] = sign
-            yield Flow(still, columns({trait: 1}), [flat[PERSONS], slopes])
-
-    def moved(flow: Flow, blocks: Blocks) -> Blocks:
-        return flow(blocks, 0.3)[0]
-
-    stretches = (Flow(powers, still, flat) for powers in assignments(1, (0, 1, -1)))
+    reflection = _first_invariant(response, candidates.reflections(), Reflection.__call__)
+    if reflection is not None and len(axes) > 1:
+        rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(len(axes),) * 2))[0]
+        reflection = _first_invariant(
+            response,
+            [reflection],
+            lambda r, x: [r.matrix(s, rotation) @ b for s, b in enumerate(x)],
+        )
     return Symmetries(
-        _first_invariant(response, map(Reflection, assignments(-1, (1, -1))), Reflection.__call__),
-        _first_invariant(response, shifts(), moved),
-        _first_invariant(response, stretches, moved),
+        reflection,
+        flows(map(candidates.shifts, axes)),
+        flows(map(candidates.stretches, axes)),
+        flows(itertools.starmap(candidates.shears, itertools.permutations(axes, 2))),
     )
+
+
+class _Candidates:
+    def __init__(self, response: Response) -> None:
+        self._response = response
+        self._trait, *self._others = response.side(PERSONS) + response.side(ITEMS)
+
+    def reflections(self) -> Iterable[Reflection]:
+        return map(Reflection, self._assignments(-1, (1, -1), None))
+
+    def stretches(self, axis: int) -> Iterable[Flow]:
+        for powers in self._assignments(1, (0, 1, -1), axis):
+            yield Flow(powers, self._zeros(), self._zeros(square=True))
+
+    def shifts(self, axis: int) -> Iterable[Flow]:
+        for offsets in self._assignments(1, (0, 1, -1), axis):
+            yield Flow(self._zeros(), offsets, self._zeros(square=True))
+        trait_alone = next(self._assignments(1, (0,), axis))
+        pairs = itertools.permutations(self._response.side(ITEMS), 2)
+        for (intercept, slope), sign in itertools.product(pairs, (1, -1)):
+            slopes = self._zeros(square=True)
+            slopes[ITEMS][self._rows(intercept, axis), self._rows(slope, axis)] = sign
+            if intercept.dim != "dimension":
+                yield Flow(self._zeros(), trait_alone, slopes)
+
+    def shears(self, a: int, b: int) -> Iterable[Flow]:
+        slopes = self._zeros(square=True)
+        slopes[PERSONS][a, b] = 1
+        for p in self._response.side(ITEMS):
+            if p.dim == "dimension":
+                slopes[ITEMS][self._rows(p, b), self._rows(p, a)] = -1
+        yield Flow(self._zeros(), self._zeros(), slopes)
+
+    def _assignments(
+        self, own: float, options: Sequence[float], axis: int | None
+    ) -> Iterator[Blocks]:
+        """A column for each side: `own` for the trait, and each choice of `options` for the rest."""
+        for choice in itertools.product(options, repeat=len(self._others)):
+            columns = self._zeros()
+            for p, value in zip([self._trait, *self._others], [own, *choice], strict=True):
+                columns[p.side][self._rows(p, axis)] = value
+            yield columns
+
+    def _rows(self, parameter: Parameter, axis: int | None) -> slice:
+        rows = self._response.rows[parameter]
+        if parameter.dim != "dimension" or axis is None:
+            return rows
+        return slice(rows.start + axis, rows.start + axis + 1)
+
+    def _zeros(self, square: bool = False) -> list[np.ndarray]:
+        widths = map(self._response.width, (PERSONS, ITEMS))
+        return [np.zeros((width, width if square else 1)) for width in widths]
 
 
 def _first_invariant[T](
@@ -133,3 +188,9 @@ def _first_invariant[T](
         if same and np.isfinite(original).any():
             return candidate
     return None
+
+
+def procrustes(products: np.ndarray) -> np.ndarray:
+    """The orthogonal R that brings ``R @ x`` nearest to y, given ``y @ x.T``; or a stack of them."""
+    left, _, right = np.linalg.svd(products)
+    return left @ right

@@ -7,9 +7,7 @@ import xarray as xr
 import ideal_models as im
 from benchmarks import samples
 from benchmarks.plain import ggum_probabilities
-from tests.helpers import small_ggum
-
-QUIET = {"random_seed": 0, "progressbar": False}
+from tests.helpers import QUIET, small_ggum
 
 
 def test_scores_recover_the_truth_with_honest_intervals(survey_fit, survey):

@@ -1,10 +1,19 @@
+import functools
+
 import arviz as az
 import numpy as np
 import pandas as pd
 
+import ideal_models as im
 from benchmarks import samples
 
 QUIET = {"random_seed": 2027, "progressbar": False}
+SQUAD = {"OCASIO-CORTEZ", "OMAR", "PRESSLEY", "TLAIB"}
+
+
+@functools.cache
+def house_fit():
+    return im.GGUM(samples.house(), samples.paper_priors(8)).fit(anchor={"JAYAPAL": -1}, **QUIET)
 
 
 def reference(name):

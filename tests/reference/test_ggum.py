@@ -1,23 +1,20 @@
 """Default fits at full size, against published and independent results."""
 
-import functools
-
 import numpy as np
-import pandas as pd
 import pytest
 
 import ideal_models as im
 from benchmarks import samples
-from tests.reference.checks import QUIET, assert_converged, assert_matches, reference
+from tests.reference.checks import (
+    QUIET,
+    SQUAD,
+    assert_converged,
+    assert_matches,
+    house_fit,
+    reference,
+)
 
 pytestmark = pytest.mark.reference
-
-SQUAD = {"OCASIO-CORTEZ", "OMAR", "PRESSLEY", "TLAIB"}
-
-
-@functools.cache
-def house_fit():
-    return im.GGUM(samples.house(), samples.paper_priors(8)).fit(anchor={"JAYAPAL": -1}, **QUIET)
 
 
 def test_house_with_the_papers_priors():
@@ -50,7 +47,7 @@ def test_court():
     expected = reference("court1704_ggum_theta.csv").loc[model.responses.persons]
     assert_matches(fit.idata.posterior.theta, expected["mean"], expected.sd)
     assert fit.fit_statistics().lppd == pytest.approx(-540, abs=3)
-    assert fit.items().p_nonmonotonic["2014-021"] > 0.99
+    assert fit.items().nonmonotonic["2014-021"]  # Wynne
 
 
 def test_immigration():
@@ -84,4 +81,4 @@ def test_recovery_design(seed):
     assert_converged(fit)
     scores = fit.scores()
     truth = scores.truth * np.sign(scores["mean"].corr(scores.truth))
-    assert pd.Series.between(truth, scores.lower, scores.upper).mean() > 0.92
+    assert truth.between(scores.lower, scores.upper).mean() > 0.92

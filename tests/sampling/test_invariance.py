@@ -77,7 +77,7 @@ def test_shift_stretch_taper_and_flip_keep_the_joint_distribution(items, centre)
     rng = np.random.default_rng(2)
     structure = Structure(small_ggum(4, items, theta=im.Prior("Normal", mu=centre)).pymc_model)
     gauge, changes = Gauge(structure), []
-    gauge._steps = {"shift": 0.3, "stretch": 0.5 / np.sqrt(items) / 2}
+    gauge._steps = [0.3, 0.25 / np.sqrt(items)]
 
     def summary(blocks):
         theta, (alpha, delta, tau) = blocks[PERSONS][0], blocks[ITEMS]
@@ -101,7 +101,7 @@ def test_shift_stretch_taper_and_flip_keep_the_joint_distribution(items, centre)
 
 def test_the_tapered_stretch_stays_in_bounds_undoes_itself_and_knows_its_jacobian():
     rng, structure = np.random.default_rng(3), Structure(small_ggum(2, 50).pymc_model)
-    stretch = tapered_stretch(structure, find_symmetries(structure.response).stretch)
+    stretch = tapered_stretch(structure, find_symmetries(structure.response).stretches[0])
     blocks = [rng.normal(size=(1, 2)), prior_items(50, rng)]
     moved, log_jacobian = stretch(blocks, -0.3)
     nudged, _ = stretch([block + 1e-7 for block in blocks], -0.3)

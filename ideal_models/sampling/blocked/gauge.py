@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ideal_models.sampling.blocked.structure import Structure
-from ideal_models.sampling.blocked.taper import tapered_stretch
+from ideal_models.sampling.blocked.taper import TaperedStretch, tapered_stretch
 from ideal_models.sampling.response import PERSONS
 from ideal_models.sampling.symmetry import Blocks, find_symmetries
 from ideal_models.sampling.target import Replica
@@ -17,7 +17,7 @@ _MANY_CELLS = 15_000  # from here a shift costs little beside a pass over the an
 
 
 class Gauge:
-    """Shifts and stretches and, where the priors tell the two ends apart, reflections.
+    """Shifts, shears, stretches and, where the priors tell the two ends apart, reflections.
 
     The likelihood cannot see these, so only the priors judge them. The tapered stretch is the
     exception.
@@ -26,17 +26,17 @@ class Gauge:
     def __init__(self, structure: Structure) -> None:
         self._structure, self._priors = structure, structure.priors
         found = find_symmetries(structure.response)
-        self._reflection, self._shift = found.reflection, found.shift
-        self._tapered = found.stretch and tapered_stretch(structure, found.stretch)
-        shifts = 3 if self._structure.likelihood.cells.answer.size > _MANY_CELLS else 2
-        flows = [("shift", found.shift)] * shifts + [("stretch", self._tapered or found.stretch)]
-        self._flows = [(name, flow) for name, flow in flows if flow is not None]
-        self._steps = {"shift": 0.05, "stretch": 0.02}
+        self._reflection, self._shifts = found.reflection, found.shifts
+        stretches = [tapered_stretch(structure, flow) or flow for flow in found.stretches]
+        self._flows = [*found.shifts, *found.shears, *stretches]
+        self._steps = [0.03] * len(self._flows)
+        repeats = 3 if structure.likelihood.cells.answer.size > _MANY_CELLS else 2
+        self._order = [*range(len(found.shifts))] * (repeats - 1) + [*range(len(self._flows))]
         self._flips = self._priors_lean()
 
     def copy(self) -> "Gauge":
         twin = copy.copy(self)
-        twin._steps = dict(self._steps)
+        twin._steps = self._steps[:]
         return twin
 
     def _priors_lean(self) -> bool:
@@ -57,17 +57,18 @@ class Gauge:
         if self._flips:
             self._flip(replica, rng)
         prior, by_person = self._log_prior(replica.position), None
-        for name, flow in self._flows:
-            moved, gain = flow(replica.position, self._steps[name] * rng.standard_normal())
+        for k in self._order:
+            flow = self._flows[k]
+            moved, gain = flow(replica.position, self._steps[k] * rng.standard_normal())
             new_prior, new_by_person, total = self._log_prior(moved), None, replica.log_likelihood
-            if flow is self._tapered and new_prior > -math.inf:
+            if isinstance(flow, TaperedStretch) and new_prior > -math.inf:
                 new_by_person = self._structure.likelihood.by_unit(PERSONS, moved)
                 total = float(new_by_person.sum())
             gain += new_prior - prior + beta * (total - replica.log_likelihood)
             if accepted := gain > -rng.standard_exponential():
                 replica.position, replica.log_likelihood = moved, total
                 prior, by_person = new_prior, new_by_person
-            self._steps[name] *= math.exp(rate * (accepted - _ACCEPTANCE))
+            self._steps[k] *= math.exp(rate * (accepted - _ACCEPTANCE))
         return by_person
 
     def _flip(self, replica: Replica, rng: Generator) -> None:
@@ -75,8 +76,8 @@ class Gauge:
         assert self._reflection is not None
         blocks = replica.position
         moved = self._reflection(blocks)
-        if self._shift is not None and rng.random() < 0.5:
-            moved, _ = self._shift(moved, 2 * blocks[PERSONS][0].mean())
+        if self._shifts and rng.random() < 0.5:
+            moved, _ = self._shifts[0](moved, 2 * blocks[PERSONS][0].mean())
         if self._log_prior(moved) - self._log_prior(blocks) > -rng.standard_exponential():
             replica.position = moved
 

@@ -101,6 +101,7 @@ def describe_mode(structure: Structure, histories: Blocks, rng: Generator) -> Mo
     weights.append(prior + likelihood - log_q)
     log_mass = np.logaddexp.reduce(weights).sum() + structure.priors[few](recent).sum()
 
-    traits = histories[PERSONS][:, 0]
+    persons = histories[PERSONS]  # with several dimensions, only lengths survive a rotation
+    traits = persons[:, 0] if persons.shape[1] == 1 else np.linalg.norm(persons, axis=1)
     traits = (traits - traits.mean()) / (traits.std() or 1.0)
     return Mode(log_mass, traits.mean(axis=0), traits.var(axis=0))

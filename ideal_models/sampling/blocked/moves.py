@@ -32,12 +32,20 @@ class Conditional:
     side: int
     other: np.ndarray
     beta: float
+    frame: np.ndarray | None = None  # units are held multiplied by this; see `frames`
 
     def evaluate(self, x: np.ndarray, likelihood: np.ndarray | None = None) -> Units:
+        actual = self.leave(x)
         if likelihood is None:
-            blocks = (x, self.other) if self.side == PERSONS else (self.other, x)
+            blocks = (actual, self.other) if self.side == PERSONS else (self.other, actual)
             likelihood = self.structure.likelihood.by_unit(self.side, blocks)
-        return Units(x, self.structure.priors[self.side](x), likelihood)
+        return Units(x, self.structure.priors[self.side](actual), likelihood)
+
+    def enter(self, block: np.ndarray) -> np.ndarray:
+        return block if self.frame is None else self.frame @ block
+
+    def leave(self, x: np.ndarray) -> np.ndarray:
+        return x if self.frame is None else self.frame.T @ x
 
     def update(
         self, units: Units, move: "Move", proposals: "Proposals", rng: Generator

@@ -1,5 +1,6 @@
 """Read a PyMC model as a likelihood of cells and a prior for each person and item."""
 
+import copy
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -38,7 +39,7 @@ class Structure:
         for side in (PERSONS, ITEMS):
             densities, transforms, lowers, uppers = [], [], {}, {}
             for p in self.response.side(side):
-                shape = (cells.shape[side], p.length) if p.length else (cells.shape[side],)
+                shape = p.shape(cells.shape[side])
                 rv = rvs[p.name]
                 lowers[p.name], uppers[p.name] = support = _support(model, rv, shape)
                 density, transform = _graphs(model, rv, potentials[rv], support)
@@ -51,6 +52,14 @@ class Structure:
         self._from_point = interpret(
             model.value_vars, model.replace_rvs_by_values(list(rvs.values()))
         )
+
+    def restricted(self, side: int, units: np.ndarray) -> "Structure":
+        """The likelihood and priors with only some `units` of one side, which must be in order."""
+        twin, prior = copy.copy(self), copy.copy(self.priors[side])
+        prior.constants = prior.constants.take(units, axis=1)
+        twin.priors = [prior if s == side else self.priors[s] for s in (PERSONS, ITEMS)]
+        twin.likelihood = Likelihood(self.response, self.likelihood.cells.take(side, units))
+        return twin
 
     def to_blocks(self, point: Mapping[str, np.ndarray]) -> list[np.ndarray]:
         values = dict(zip(self._value_names, self._from_point(**point), strict=True))

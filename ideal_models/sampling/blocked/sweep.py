@@ -7,11 +7,13 @@ import numpy as np
 from numpy.random import Generator
 
 from ideal_models.sampling.blocked import learning
+from ideal_models.sampling.blocked.frames import Frames
 from ideal_models.sampling.blocked.gauge import Gauge
 from ideal_models.sampling.blocked.moves import (
     Conditional,
     Move,
     Proposals,
+    Units,
     jump,
     leap,
     mirror,
@@ -19,8 +21,8 @@ from ideal_models.sampling.blocked.moves import (
     walk,
 )
 from ideal_models.sampling.blocked.structure import Structure
-from ideal_models.sampling.response import PERSONS
-from ideal_models.sampling.symmetry import Blocks
+from ideal_models.sampling.response import ITEMS, PERSONS
+from ideal_models.sampling.symmetry import Blocks, find_symmetries
 from ideal_models.sampling.target import Explorer, Mode, Replica
 
 _ACCEPTED_JUMPS = 0.75  # per unit and sweep
@@ -34,11 +36,15 @@ _VECTOR_TURNS: Sequence[Move | None] = (walk, slide, mirror, walk, slide, None)
 class Sweeper(Explorer):
     """Moves the scale, then all persons, then all items."""
 
-    def __init__(
-        self, structure: Structure, gauge: Gauge, proposals: list[Proposals], fitted: bool
-    ) -> None:
+    def __init__(self, structure: Structure, gauge: Gauge, blocks: Blocks) -> None:
         self._structure, self._gauge = structure, gauge
-        self.proposals, self._fitted = proposals, fitted
+        self._reflection = reflection = find_symmetries(structure.response).reflection
+        self.proposals = [
+            Proposals(broad, broad, reflection.signs[side] if reflection else None)
+            for side, broad in enumerate(learning.from_population(b[None]) for b in blocks)
+        ]
+        self._fitted = False
+        self._frames: Frames | None = None
         self._jump_rates = [0.5, 0.5]
         self._history: list[Blocks] = []
         self._sweeps = 0
@@ -47,25 +53,31 @@ class Sweeper(Explorer):
         self._sweeps += 1
         beta, rate = float(beta), self.adapting / (4 + len(self._history)) ** 0.6
         known = self._gauge.update(replica, beta, rate, rng)
-        blocks = replica.position
-        for side, proposals in enumerate(self.proposals):
-            conditional = Conditional(self._structure, side, blocks[1 - side], beta)
-            if self.adapting and self._fitted and proposals.scouted is None:
-                proposals.scouted = learning.from_scouting(
-                    conditional, proposals, blocks[side], rng
-                )
-                proposals.use(proposals.fitted)
-            units = conditional.evaluate(blocks[side], known if side == PERSONS else None)
-            for move in self._moves(side, len(units.x)):
-                accepted = conditional.update(units, move, proposals, rng)
-                if rate and move is walk:
-                    proposals.adapt_step(accepted, rate)
-                elif rate and move is jump:
-                    share = int(np.count_nonzero(accepted)) / accepted.size
-                    self._jump_rates[side] += rate / 2 * (share - self._jump_rates[side])
+        blocks, framed = replica.position, []
+        for side in (PERSONS, ITEMS):
+            frame = self._frames.of(side, blocks[1 - side]) if self._frames else None
+            conditional = Conditional(self._structure, side, blocks[1 - side], beta, frame)
+            x = conditional.enter(blocks[side])
+            units = conditional.evaluate(x, known if side == PERSONS else None)
+            self._update(conditional, units, rate, rng)
+            blocks[side] = conditional.leave(x)
+            framed.append(x)
         replica.log_likelihood = float(units.likelihood.sum())
         if self.adapting:
-            self._history.append([block.copy() for block in blocks])
+            self._history.append([x.copy() for x in framed])
+
+    def _update(self, conditional: Conditional, units: Units, rate: float, rng: Generator) -> None:
+        side, proposals = conditional.side, self.proposals[conditional.side]
+        if self.adapting and self._fitted and proposals.scouted is None:
+            proposals.scouted = learning.from_scouting(conditional, proposals, units.x, rng)
+            proposals.use(proposals.fitted)
+        for move in self._moves(side, len(units.x)):
+            accepted = conditional.update(units, move, proposals, rng)
+            if rate and move is walk:
+                proposals.adapt_step(accepted, rate)
+            elif rate and move is jump:
+                share = int(np.count_nonzero(accepted)) / accepted.size
+                self._jump_rates[side] += rate / 2 * (share - self._jump_rates[side])
 
     def _moves(self, side: int, rows: int) -> list[Move]:
         if not self._fitted:
@@ -79,16 +91,23 @@ class Sweeper(Explorer):
 
     def learn(self, replica: Replica, beta: float) -> None:
         histories = self._histories() or [block[None] for block in replica.position]
-        self._history, self._fitted = [], len(histories[PERSONS]) >= _ENOUGH_HISTORY
-        for side, (proposals, history) in enumerate(zip(self.proposals, histories, strict=True)):
+        self._history = []
+        if len(histories[PERSONS]) >= _ENOUGH_HISTORY:
+            return self.fit_to(histories)
+        self._fitted, self._frames = False, None
+        for side, proposals in enumerate(self.proposals):
+            proposals.broad = learning.from_population(histories[side])
+            proposals.use(learning.from_curvature(self._structure, side, replica.position, beta))
+            proposals.reset_step()
+
+    def fit_to(self, histories: Blocks) -> None:
+        """Learn the proposals from both sides' draws x rows x units, all oriented alike."""
+        self._fitted = True
+        if self._reflection is not None:
+            self._frames = Frames(self._reflection, [history[-1] for history in histories])
+        for proposals, history in zip(self.proposals, histories, strict=True):
             proposals.broad = learning.from_population(history)
-            if self._fitted:
-                proposals.use(learning.from_history(history))
-            else:
-                proposals.use(
-                    learning.from_curvature(self._structure, side, replica.position, beta)
-                )
-                proposals.reset_step()
+            proposals.use(learning.from_history(history))
 
     def mode(self, rng: Generator) -> Mode:
         return learning.describe_mode(self._structure, self._histories(), rng)

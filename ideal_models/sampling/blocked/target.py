@@ -7,13 +7,11 @@ from numpy.random import Generator
 
 from ideal_models.sampling.blocked import learning
 from ideal_models.sampling.blocked.gauge import Gauge
-from ideal_models.sampling.blocked.mixture import Mixture, fit_mixture
-from ideal_models.sampling.blocked.moves import Proposals
+from ideal_models.sampling.blocked.mixture import fit_mixture
 from ideal_models.sampling.blocked.structure import Structure
 from ideal_models.sampling.blocked.sweep import Sweeper
 from ideal_models.sampling.ladder import SamplerError
 from ideal_models.sampling.response import ITEMS, PERSONS
-from ideal_models.sampling.symmetry import find_symmetries
 from ideal_models.sampling.target import Mode, Point, Replica, Target
 
 _MOST_HISTORY = 2000
@@ -30,7 +28,7 @@ class BlockedTarget(Target):
         cells = self.structure.likelihood.cells
         self.hottest = 0.5 / max(min(cells.shape), 2)
         self.searches = int(np.clip(250_000 / (cells.answer.size + 20_000), 2, 10))
-        self._learnt: list[tuple[Mixture, Mixture]] | None = None
+        self._learnt: Sweeper | None = None
         self._compile(model.initial_point(0))
 
     def _compile(self, point: Point) -> None:
@@ -47,8 +45,8 @@ class BlockedTarget(Target):
         every = -(-posterior.sizes["chain"] * posterior.sizes["draw"] // _MOST_HISTORY)
         thinned = posterior.isel(draw=slice(None, None, every))
         histories = [self.structure.response.pack(thinned, side) for side in (PERSONS, ITEMS)]
-        pooled = map(np.concatenate, histories)
-        self._learnt = [(learning.from_history(h), learning.from_population(h)) for h in pooled]
+        self._learnt = Sweeper(self.structure, self._gauge, [h[0, 0] for h in histories])
+        self._learnt.fit_to([np.concatenate(h) for h in histories])
         rng = np.random.default_rng(0)
         chains = zip(*histories, strict=True)
         return [learning.describe_mode(self.structure, chain, rng) for chain in chains]
@@ -74,10 +72,4 @@ class BlockedTarget(Target):
         replica.position = [np.where(allowed, moved, persons), items]
 
     def explorer(self, replica: Replica) -> Sweeper:
-        reflection, proposals = find_symmetries(self.structure.response).reflection, []
-        for side, block in enumerate(replica.position):
-            mixtures = (
-                self._learnt[side] if self._learnt else (learning.from_population(block[None]),) * 2
-            )
-            proposals.append(Proposals(*mixtures, reflection.signs[side] if reflection else None))
-        return Sweeper(self.structure, self._gauge.copy(), proposals, fitted=bool(self._learnt))
+        return (self._learnt or Sweeper(self.structure, self._gauge, replica.position)).copy()

@@ -13,15 +13,15 @@ from typing import Any
 
 import pytensor
 
-from ideal_models.sampling.kernels import simd, sums
+from ideal_models.sampling.kernels import precise, simd, sums
 
 # Numba does not notice changes in the functions that a cached kernel calls, hence the digest.
 _HEADER = f"""\
-# {hashlib.sha256((inspect.getsource(simd) + inspect.getsource(sums)).encode()).hexdigest()}
+# {hashlib.sha256("".join(map(inspect.getsource, (precise, simd, sums))).encode()).hexdigest()}
 import math
 import numpy as np
 from numpy import float32 as f32, float64 as f64, inf, nan
-from ideal_models.sampling.kernels import simd, sums
+from ideal_models.sampling.kernels import precise, simd, sums
 """
 
 

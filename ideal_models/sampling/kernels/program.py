@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 type Value = Node | float
 
-# `{lib}` is `simd` in fast code and `np` in exact code.
+# `{lib}` is `simd` in fast code and `precise` in exact code.
 SOURCE = {
     "add": "{0} + {1}",
     "sub": "{0} - {1}",
@@ -30,10 +30,8 @@ SOURCE = {
     "logaddexp": "{lib}.logaddexp({0}, {1})",
     "exp_factor": "simd.exp_factor({0})",
     **{name: f"{{lib}}.{name}({{0}})" for name in ("exp", "log", "log1p")},
-    **{
-        name: f"math.{name}({{0}})"
-        for name in ("sqrt", "expm1", "cosh", "sinh", "tanh", "erf", "erfc", "isinf", "isnan")
-    },
+    "erfcx": "{lib}.erfcx({0})",
+    **{name: f"math.{name}({{0}})" for name in ("sqrt", "expm1", "erf", "erfc", "isinf", "isnan")},
 }
 
 
@@ -123,6 +121,6 @@ class Dialect:
             yield f"{self.spell(node)} = {source}"
 
 
-EXACT = Dialect("exact", "np", "f64")
+EXACT = Dialect("exact", "precise", "f64")
 MIXED = Dialect("mixed", "simd", "f64")  # double-precision arithmetic, fast functions
 SINGLE = Dialect("single", "simd", "f32")

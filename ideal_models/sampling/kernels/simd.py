@@ -9,6 +9,7 @@ from typing import Any
 
 import numba
 import numpy as np
+import scipy.special
 from numpy import float32 as f32
 from numpy import int32 as i32
 
@@ -26,6 +27,7 @@ def _fit(function: Callable[..., Any], lower: float, upper: float, degree: int) 
 
 _EXP2 = _fit(lambda x: np.expm1(x * np.log(2)) / x, -0.5, 0.501, 4)
 _LOG1P = _fit(lambda x: np.log1p(x) / x, np.sqrt(0.5) - 1, np.sqrt(2) - 1, 6)
+_ERFCX = _fit(lambda t: scipy.special.erfcx(2 / t - 2) / t, 0, 1, 8)
 _ROUNDER = f32(1.5 * 2**23 + 127)  # adding it leaves the biased exponent in the low bits
 _SQRT_HALF = f32(np.sqrt(0.5)).view(i32)
 _TINY, _HUGE, _NAN = np.finfo(f32).tiny, np.finfo(f32).max, f32(np.nan)
@@ -78,6 +80,13 @@ def log(x: Any) -> f32:
 
 
 @inline
+def erfcx(x: Any) -> f32:
+    """For x >= 0 only."""
+    t = f32(2) / (f32(2) + f32(x))
+    return t * _polynomial(_ERFCX, t) if x >= 0 else _NAN
+
+
+@inline
 def logaddexp(a: Any, b: Any) -> Any:
     return (a if a > b else b) + log(f32(1) + exp(-abs(a - b)))
 
@@ -85,3 +94,12 @@ def logaddexp(a: Any, b: Any) -> Any:
 @inline
 def log1p(x: Any) -> f32:
     return log(f32(1) + x)
+
+
+@numba.njit(forceinline=True, fastmath={"reassoc"})
+def total(values: np.ndarray) -> float:
+    """The sum, in double precision."""
+    result = 0.0
+    for k in range(values.size):
+        result += values[k]
+    return result

@@ -26,6 +26,9 @@ _DERIVED: dict[str, Callable[..., Value]] = {
     "sqr": lambda e, x: e("mul", x, x),
     "reciprocal": lambda e, x: e("true_div", 1.0, x),
     "clip": lambda e, x, lower, upper: e("minimum", e("maximum", x, lower), upper),
+    "cosh": lambda e, x: e("mul", 0.5, e("add", e("exp", x), e("true_div", 1.0, e("exp", x)))),
+    "sinh": lambda e, x: e("mul", 0.5, e("sub", e("exp", x), e("true_div", 1.0, e("exp", x)))),
+    "tanh": lambda e, x: e("sub", e("mul", 2.0, _DERIVED["sigmoid"](e, e("add", x, x))), 1.0),
     "softplus": lambda e, x: e("logaddexp", 0.0, x),
     "sigmoid": lambda e, x: e("true_div", 1.0, e("add", 1.0, e("exp", e("neg", x)))),
 }

@@ -1,0 +1,108 @@
+"""Name a mistake in a subclass, or in the priors given to it, when the model is made."""
+
+import inspect
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ideal_models.data import DataError
+from ideal_models.priors import Prior, PriorError
+from ideal_models.priors.prior import INTERPRETED
+from ideal_models.sampling.response import ITEMS, PERSONS, SHORTER_BY
+
+if TYPE_CHECKING:
+    from ideal_models.models.base import ItemResponseModel
+
+_PROBES = 200
+_RESERVED = {"y", "person", "item", "cell", "chain", "draw", "dimension", *SHORTER_BY}
+
+
+class ModelError(ValueError):
+    """A subclass of `ItemResponseModel` does not define a valid model."""
+
+
+def check_declaration(model: "ItemResponseModel") -> None:
+    title = type(model).__name__
+    function = getattr(model, "log_probabilities", None)
+    names = list(inspect.signature(function).parameters) if function else []
+    if "theta" not in names or len(names) < 2:
+        raise ModelError(
+            f"{title} needs a method log_probabilities(self, theta, ...) that takes theta and at "
+            "least one item parameter, and returns a list with each category's log-probability."
+        )
+    if taken := _RESERVED.intersection(names):
+        raise ModelError(f"{title} has a parameter {taken.pop()}, a name that is taken. Rename it.")
+    for name, dim in model.dims.items():
+        if name not in names or dim not in (*SHORTER_BY, "dimension"):
+            raise ModelError(
+                f"{title}.dims has {name!r}: {dim!r}. Map an argument of log_probabilities "
+                f"({', '.join(names)}) to 'threshold', 'gap' or 'dimension'."
+            )
+
+
+def choose_priors(
+    model: "ItemResponseModel",
+    names: list[str],
+    defaults: Mapping[str, Prior],
+    given: Mapping[str, Prior],
+) -> dict[str, Prior]:
+    """A prior for each name. Those `given` become plain priors, which are never widened."""
+    for name in [*given, *vars(type(model)).get("default_priors", {})]:
+        if name not in names:
+            raise PriorError(
+                f"{type(model).__name__} has no parameter {name!r}. "
+                f"Give priors for any of {', '.join(names)}."
+            )
+    priors = {}
+    for name in names:
+        prior = given.get(name, defaults.get(name))
+        if not isinstance(prior, Prior):
+            raise PriorError(
+                f"The prior of {name} is {'missing' if prior is None else repr(prior)}. Give it "
+                "one such as Prior('Normal', mu=0, sigma=1), in priors= or in default_priors."
+            )
+        priors[name] = prior.replace() if name in given else prior
+    return priors
+
+
+def check_response(model: "ItemResponseModel") -> None:
+    """Try the response function on parameters from the priors."""
+    response, title = model.response, type(model).__name__
+    for size in response.sizes:
+        count = len(response.categories(response.symbols(pt.dscalar), size))
+        if count != size:
+            item = model.responses.items[model.cells.sizes == size].tolist()[0]
+            raise DataError(
+                f"{title} gives {count} probabilities, but item {item!r} has {size} categories. "
+                "Merge categories, or use a model for ordered answers such as GradedResponse."
+            )
+    for p in response.parameters:
+        model.priors[p.name].check_shape(p.name, p.shape(model.cells.shape[p.side]))
+    try:
+        values = draw_parameters(model, 0)
+    except NotImplementedError:  # an improper prior
+        return
+    rng = np.random.default_rng(0)
+    chosen = [rng.integers(count, size=_PROBES) for count in model.cells.shape]
+    persons, items = (response.pack(values, side)[:, chosen[side]] for side in (PERSONS, ITEMS))
+    with np.errstate(all="ignore"):
+        totals = np.exp(response.evaluate(persons, items, model.cells.sizes[chosen[ITEMS]])).sum(0)
+    if (wrong := ~(abs(totals - 1) < 1e-6)).any():
+        k = wrong.argmax()
+        where = response.unpack([persons[:, k, None], items[:, k, None]])
+        raise ModelError(
+            f"The probabilities of {title} sum to {totals[k]:.6g}, not 1, at "
+            f"{', '.join(f'{name}={value[0].round(2)}' for name, value in where.items())}. Return "
+            "logarithms, pass weights through self.normalise, and keep the priors to valid values."
+        )
+
+
+def draw_parameters(model: "ItemResponseModel", random_seed: object) -> dict[str, np.ndarray]:
+    """One draw of every parameter from its prior."""
+    parameters = model.response.parameters
+    rvs = [model.priors[p.name].dist(shape=p.shape(model.cells.shape[p.side])) for p in parameters]
+    values = pm.draw(rvs, random_seed=random_seed, mode=INTERPRETED)
+    return {p.name: value for p, value in zip(parameters, values, strict=True)}

@@ -1,0 +1,56 @@
+"""The probit model of roll calls."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.tensor import TensorVariable as Tensor
+
+from ideal_models.models.checks import ModelError
+from ideal_models.models.monotone import MonotoneModel
+from ideal_models.priors import Prior
+from ideal_models.priors.bounds import DefaultBeta
+
+
+class CJR(MonotoneModel):
+    """``P(yea) = Phi(slope . theta + intercept)``, in one or more dimensions.
+
+    Parameters
+    ----------
+    data : Responses, DataFrame or array
+        Persons x items votes.
+    priors : dict of Prior, optional
+        Replacements for the priors of `theta`, `slope` or `intercept`.
+    dimensions : int
+        With more than one, the draws are rotated afterwards; see `orient`.
+
+    References
+    ----------
+    Clinton, Jackman and Rivers (2004).
+    """
+
+    default_priors = {
+        "slope": DefaultBeta(2, 2, lower=-6, upper=6),
+        "intercept": DefaultBeta(2, 2, lower=-6, upper=6),
+    }
+
+    def __init__(
+        self, data: Any, priors: Mapping[str, Prior] | None = None, *, dimensions: int = 1
+    ) -> None:
+        if not isinstance(dimensions, int | np.integer) or dimensions < 1:
+            raise ModelError(f"dimensions={dimensions!r} is not valid. Use a whole number from 1.")
+        if dimensions > 1:
+            self.dimensions, self.dims = (
+                int(dimensions),
+                {"theta": "dimension", "slope": "dimension"},
+            )
+        super().__init__(data, priors)
+
+    def log_probabilities(self, theta: Any, slope: Any, intercept: Tensor) -> list[Tensor]:
+        pairs = zip(slope, theta, strict=True) if self.dimensions > 1 else [(slope, theta)]
+        z = sum((a * b for a, b in pairs), intercept)
+        # Phi(-|z|) = ratio * exp(-z ** 2 / 2), which keeps its logarithm exact far into the tail.
+        ratio, exponent = pt.erfcx(abs(z) * np.sqrt(0.5)) * 0.5, -0.5 * z * z
+        unlikely, likely = exponent + pt.log(ratio), pt.log(1 - ratio * pt.exp(exponent))
+        return [pt.switch(z < 0, likely, unlikely), pt.switch(z < 0, unlikely, likely)]

@@ -1,0 +1,83 @@
+"""Draw data from a model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ideal_models.data import Responses
+from ideal_models.models.base import ItemResponseModel
+from ideal_models.models.checks import ModelError, draw_parameters
+from ideal_models.posterior.predictive import draw_codes
+from ideal_models.posterior.tables import columns
+from ideal_models.sampling.response import ITEMS, PERSONS
+
+
+def simulate(
+    model: ItemResponseModel | type[ItemResponseModel],
+    persons: int = 500,
+    items: int = 20,
+    categories: int = 2,
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    random_seed: Any = None,
+    **options: Any,
+) -> Responses:
+    """Answers drawn from a model, at given parameters or at draws from its priors.
+
+    Parameters
+    ----------
+    model : class or model
+        A model gives its own labels, categories and missing cells to the result.
+    persons, items, categories : int
+        The design, if `model` is a class.
+    parameters : dict, optional
+        Values by name, each a number or an array. The rest are drawn from their priors.
+    random_seed : int or Generator, optional
+    **options
+        Passed to the class, such as `priors`.
+
+    Returns
+    -------
+    Responses
+        The true parameters are in its `person_info` and `item_info`, as `true_theta` and so on.
+
+    Examples
+    --------
+    >>> import ideal_models as im
+    >>> im.simulate(im.GGUM, 100, 10, categories=4, parameters={"alpha": 1.5})
+    <Responses: 100 persons x 10 items, 4 categories, 0% missing>
+    """
+    if isinstance(model, type):
+        model = model(
+            Responses(np.zeros((persons, items)), categories=range(categories)), **options
+        )
+    rng, response = np.random.default_rng(random_seed), model.response
+    values = draw_parameters(model, rng)
+    for name, value in (parameters or {}).items():
+        if name not in values:
+            raise ModelError(f"There is no parameter {name!r}. Give any of {', '.join(values)}.")
+        values[name] = _shaped(name, np.asarray(value, float), values[name].shape)
+    blocks = [response.pack(values, side) for side in (PERSONS, ITEMS)]
+    result = model.responses.recoded(next(draw_codes(model, [blocks], rng)))
+
+    def with_truth(info: pd.DataFrame, side: int) -> pd.DataFrame:
+        own = {p.name: values[p.name][None] for p in response.side(side)}
+        return info.assign(**{f"true_{name}": column[0] for name, column in columns(own).items()})
+
+    result.person_info = with_truth(result.person_info, PERSONS)
+    result.item_info = with_truth(result.item_info, ITEMS)
+    return result
+
+
+def _shaped(name: str, value: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    if value.shape == shape[:1] and shape[1:] == (1,):
+        value = value[:, None]
+    try:
+        return np.broadcast_to(value, shape)
+    except ValueError:
+        raise ModelError(
+            f"{name} has shape {value.shape}, but the design needs {shape}. "
+            "Change it, or set persons, items and categories to match."
+        ) from None

@@ -1,0 +1,39 @@
+"""ArviZ's comparison, after checking that it means something."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import arviz as az
+import pandas as pd
+
+from ideal_models.posterior.crossvalidation import ComparisonError
+from ideal_models.posterior.fit import Fit
+
+
+def compare(fits: Mapping[str, Any], **options: Any) -> pd.DataFrame:
+    """Rank models of the same data by expected log predictive density.
+
+    `az.compare` takes the results of `Fit.loo` directly, but checks only that they are equally
+    long. This also refuses fits to different answers, or that leave out different things.
+
+    Parameters
+    ----------
+    fits : dict
+        Fits, or results of their `loo` or `kfold`, by name.
+    **options
+        Passed to `az.compare`.
+    """
+    results = {name: fit.loo() if isinstance(fit, Fit) else fit for name, fit in fits.items()}
+    (first, expected), *others = ((name, result.elpd_i) for name, result in results.items())
+    for name, pointwise in others:
+        if pointwise.attrs.get("data") != expected.attrs.get("data"):
+            raise ComparisonError(
+                f"{first!r} and {name!r} were fitted to different answers, or to the same in "
+                "another order or coding. Fit both models to one Responses."
+            )
+        if pointwise.dims != expected.dims:
+            raise ComparisonError(
+                f"{first!r} leaves out a {expected.dims[0]} and {name!r} a {pointwise.dims[0]}. "
+                "Use the same by= for both."
+            )
+    return az.compare(results, **options)
