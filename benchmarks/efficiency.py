@@ -22,8 +22,8 @@ class Case:
     slow: bool = False
 
 
-def nutpie(graph: Callable[..., object]) -> Peer:
-    return lambda model: runners.nutpie(graph(model), list(model.priors), 1000)
+def nutpie(graph: Callable[..., object], chains: int, draws: int) -> Peer:
+    return lambda model: runners.nutpie(graph(model), list(model.priors), chains, draws)
 
 
 def in_r(package: str, *arguments: object) -> Peer:
@@ -41,20 +41,35 @@ CASES = {
         lambda: im.GGUM(samples.court(), samples.paper_priors()),
         "worst parameter",
         2500,
-        {"nutpie": (nutpie(plain.ggum), 10), "bggum": (in_r("bggum", 6, 2000, 15000, 4), 200)},
+        {
+            "nutpie": (nutpie(plain.ggum, 4, 1000), 10),
+            "bggum": (in_r("bggum", 6, 1000, 12000, 4), 200),
+        },
     ),
     "senate": Case(
         lambda: im.GGUM(samples.senate_200(), samples.paper_priors()),
         "worst parameter",
         2500,
-        {"nutpie": (nutpie(plain.ggum), 50)},
+        {"nutpie": (nutpie(plain.ggum, 1, 600), 50)},
     ),
     "house": Case(
         lambda: im.GGUM(samples.house(), samples.paper_priors(8)),
         "median theta",
-        1000,
-        {"bggum": (in_r("bggum", 1, 1000, 2500, 8), 2000)},
+        500,
+        {"bggum": (in_r("bggum", 1, 500, 1500, 8), 2000)},
         slow=True,
+    ),
+    "house-cjr": Case(
+        lambda: im.CJR(samples.house(), samples.cjr_priors()),
+        "median theta",
+        500,
+        {"MCMCpack": (in_r("MCMCpack", 500, 1500), 50), "pscl": (in_r("pscl", 500, 1000), 50)},
+    ),
+    "immigration-grm": Case(
+        lambda: im.GradedResponse(samples.immigration()),
+        "worst parameter",
+        1000,
+        {"nutpie": (nutpie(plain.graded, 1, 600), 10)},
     ),
 }
 
@@ -82,7 +97,7 @@ def compare(name: str, case: Case, with_peers: bool) -> pd.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", choices=list(CASES))
-    parser.add_argument("--slow", action="store_true", help="run peers that take over ten minutes")
+    parser.add_argument("--slow", action="store_true", help="run peers that take many minutes")
     options = parser.parse_args()
     for name in options.cases or CASES:
         table = compare(name, CASES[name], options.slow or not CASES[name].slow)

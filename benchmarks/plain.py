@@ -34,3 +34,15 @@ def ggum(model: im.GGUM) -> pm.Model:
         probabilities = ggum_probabilities(theta, alpha, delta, tau, pt)
         pm.Categorical("y", probabilities[cells.person, cells.item], observed=cells.answer)
     return graph
+
+
+def graded(model: im.GradedResponse) -> pm.Model:
+    (persons, items), cells = model.cells.shape, model.cells
+    with pm.Model() as graph:
+        theta = pm.Normal("theta", shape=persons)
+        slope, first = (scaled_beta(n, model.priors[n], items) for n in ("slope", "intercept"))
+        drop = scaled_beta("drop", model.priors["drop"], (items, int(cells.sizes.max()) - 2))
+        cuts = pt.concatenate([-first[:, None], drop], axis=1).cumsum(axis=1)
+        eta = theta[cells.person] * slope[cells.item]
+        pm.OrderedLogistic("y", eta, cuts[cells.item], compute_p=False, observed=cells.answer)
+    return graph

@@ -65,13 +65,13 @@ def ideal_models(model: im.ItemResponseModel, draws: int) -> Run:
     return Run({name: idata.posterior[name].values for name in model.priors}, *spent)
 
 
-def nutpie(graph: pm.Model, names: list[str], draws: int) -> Run:
+def nutpie(graph: pm.Model, names: list[str], chains: int, draws: int) -> Run:
     """Its time is split in proportion to gradient evaluations."""
     import nutpie
 
     compiled = nutpie.compile_pymc_model(graph)
     start = time.process_time()
-    idata = nutpie.sample(compiled, draws=draws, chains=CHAINS, cores=1, seed=1, progress_bar=False)
+    idata = nutpie.sample(compiled, draws=draws, chains=chains, cores=1, seed=1, progress_bar=False)
     spent = time.process_time() - start
     steps = np.array([idata[g].n_steps.sum() for g in ("warmup_sample_stats", "sample_stats")])
     return Run({name: idata.posterior[name].values for name in names}, *spent * steps / steps.sum())

@@ -30,9 +30,10 @@ class CJR(MonotoneModel):
     Clinton, Jackman and Rivers (2004).
     """
 
+    # Close to the usual Normal(0, 2), and so all but unchanged by a rotation.
     default_priors = {
-        "slope": DefaultBeta(2, 2, lower=-6, upper=6),
-        "intercept": DefaultBeta(2, 2, lower=-6, upper=6),
+        "slope": DefaultBeta(12, 12, lower=-10, upper=10),
+        "intercept": DefaultBeta(12, 12, lower=-10, upper=10),
     }
 
     def __init__(

@@ -9,11 +9,12 @@ from ideal_models.priors.bounds import DefaultBeta
 
 
 class MonotoneModel(ItemResponseModel):
-    """Answers depend on ``slope * theta + intercept``, or ``discrimination * (theta - difficulty)``."""
+    """``slope * theta + intercept`` is also ``discrimination * (theta - difficulty)``."""
 
+    # Peaked, with distant bounds: many items stretch to fill a flat prior, and then press on it.
     default_priors = {
-        "slope": DefaultBeta(2, 2, lower=-8, upper=8),
-        "intercept": DefaultBeta(2, 2, lower=-10, upper=10),
+        "slope": DefaultBeta(8, 8, lower=-12, upper=12),
+        "intercept": DefaultBeta(5, 5, lower=-15, upper=15),
     }
 
     def derived(self, draws: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -49,7 +49,7 @@ def bound_pressures(
     model: "ItemResponseModel", draws: Mapping[str, np.ndarray]
 ) -> dict[tuple[str, str], float]:
     """For each parameter in `draws`, whose first axis is the draw, and each of its bounds."""
-    result = {}
+    result: dict[tuple[str, str], float] = {}
     for p in model.response.parameters:
         if p.name in draws:
             values, mask = draws[p.name], existing(p.dim, model.cells.sizes)

@@ -1,5 +1,6 @@
 """Out-of-sample fit, as ArviZ's own result objects."""
 
+import contextlib
 import hashlib
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -58,7 +59,7 @@ def log_likelihood(model: Model, idata: xr.DataTree, by: str | None) -> xr.DataA
 
 def _matrix(model: Model, draws: Draws, cells: Cells, by: str) -> np.ndarray:
     if by == "person":
-        return person_log_likelihood(model, draws, cells)[:, np.unique(cells.person)]
+        return person_log_likelihood(model, draws, cells)
     return Likelihood(model.response, cells).by_draw(*blocks(model.response, draws))
 
 
@@ -66,7 +67,9 @@ def _pointwise(model: Model, draws: Draws, cells: Cells, by: str, efficiency: fl
     """PSIS on a few persons' or items' observations at a time."""
     count = len(draws["theta"])
     if by == "person":
-        return psis(_matrix(model, draws, cells, by), efficiency)
+        chunks = np.unique(cells.person, return_inverse=True)[1] * count // _CHUNK_VALUES
+        matrices = (_matrix(model, draws, cells.where(chunks == c), by) for c in np.unique(chunks))
+        return Pointwise(*np.hstack([psis(matrix, efficiency) for matrix in matrices]))
     side = PERSONS if cells.shape[PERSONS] > 4 * cells.shape[ITEMS] else ITEMS
     both, unit = blocks(model.response, draws), cells.units(side)
     chunk_of = (np.bincount(unit).cumsum() * count // _CHUNK_VALUES)[unit]
@@ -90,17 +93,14 @@ def loo(model: Model, idata: xr.DataTree, by: str | None, remedy: bool) -> az.EL
         raise ComparisonError(f"LOO needs {_FEWEST_DRAWS} draws, not {count}. Fit with more.")
     ess = [mean_ess(v.values.reshape(*v.shape[:2], -1)) for v in posterior.values()]
     efficiency = np.nanmean(np.concatenate(ess)) / count if posterior.sizes["chain"] > 1 else 1.0
-    elpd, lppd, k, peak = _pointwise(model, draws, model.cells, by, efficiency)
+    pointwise = _pointwise(model, draws, model.cells, by, efficiency)
+    elpd, lppd, k, _ = pointwise
     good_k = min(1 - 1 / np.log10(count), 0.7)
     if remedy:
-        k[~(k <= good_k) & (peak < _HARMLESS_PEAK)] = np.nan
-    if remedy and by == "cell" and (chosen := np.flatnonzero(k > good_k)).size:
-        try:
-            better = psis(integrated_log_likelihood(model, pooled(idata, 1000), chosen), 1.0)
-            elpd[chosen] = better.elpd
-            k[chosen] = np.where(better.peak < _HARMLESS_PEAK, np.nan, better.pareto_k)
-        except NotElementwise:
-            pass  # units are not independent, and the warning below gives the way out
+        k = _material_k(pointwise, good_k)
+    if remedy and by == "cell":
+        with contextlib.suppress(NotElementwise):  # units are not independent; the warning helps
+            _integrate_doubtful(model, pooled(idata, 1000), elpd, k, good_k)
     if doubtful := int((k > good_k).sum()):
         warnings.warn(
             f"{doubtful} of {len(k)} {by}s have Pareto k above {good_k:.2f}, and together an elpd "
@@ -113,6 +113,21 @@ def loo(model: Model, idata: xr.DataTree, by: str | None, remedy: bool) -> az.EL
         good_k=good_k,
         pareto_k=_labelled(model, by, k),
     )
+
+
+def _material_k(pointwise: Pointwise, good_k: float) -> np.ndarray:
+    harmless = (pointwise.pareto_k > good_k) & (pointwise.peak < _HARMLESS_PEAK)
+    return np.where(harmless, np.nan, pointwise.pareto_k)
+
+
+def _integrate_doubtful(
+    model: Model, draws: Draws, elpd: np.ndarray, k: np.ndarray, good_k: float
+) -> None:
+    """Mend `elpd` and `k` in place, integrating out the side whose parameters have least data."""
+    side = max((PERSONS, ITEMS), key=lambda s: model.cells.shape[s] * model.response.width(s))
+    if (chosen := np.flatnonzero(k > good_k)).size:
+        mended = psis(integrated_log_likelihood(model, draws, chosen, side), 1.0)
+        elpd[chosen], k[chosen] = mended.elpd, _material_k(mended, good_k)
 
 
 def kfold(

@@ -1,5 +1,7 @@
 """Response curves: every item's category probabilities along the scale."""
 
+from typing import Any
+
 import numpy as np
 
 from ideal_models.posterior.draws import Model
@@ -56,9 +58,8 @@ def nonmonotonic(model: Model, persons: np.ndarray, items: np.ndarray) -> np.nda
 def mean_curves(model: Model, theta: np.ndarray, items: np.ndarray) -> np.ndarray:
     """Points x items x categories, averaged over draws x rows x items."""
     curves, points = Curves(model, len(theta)), along_first_axis(model, theta)
-    return np.moveaxis(
-        sum(curves.probabilities(points, draw) for draw in items) / len(items), 0, -1
-    )
+    total: Any = sum(curves.probabilities(points, draw) for draw in items)
+    return np.moveaxis(total / len(items), 0, -1)
 
 
 def information(model: Model, theta: np.ndarray, items: np.ndarray) -> np.ndarray:

@@ -245,7 +245,7 @@ class Fit:
         return crossvalidation.kfold(self.model, self.idata, k, by, options)
 
     def add_log_likelihood(self, by: LeftOut = None) -> xr.DataTree:
-        """Attach the pointwise log-likelihood to `idata`, for ArviZ's own functions, and return it."""
+        """Attach the pointwise log-likelihood to `idata`, for `az.loo` and the like; return it."""
         values = crossvalidation.log_likelihood(self.model, self.idata, by)
         self.idata["log_likelihood"] = values.to_dataset(name="y")
         return self.idata

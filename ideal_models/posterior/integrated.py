@@ -12,16 +12,17 @@ from ideal_models.sampling.blocked.mixture import Mixture, fit_mixture
 from ideal_models.sampling.blocked.moves import Conditional, Proposals
 from ideal_models.sampling.blocked.structure import Structure
 from ideal_models.sampling.likelihood import Likelihood
-from ideal_models.sampling.response import ITEMS, PERSONS
+from ideal_models.sampling.response import PERSONS
 from ideal_models.sampling.symmetry import find_symmetries
 
 _OUTER, _INNER = 150, 100
 
 
-def integrated_log_likelihood(model: Model, draws: Draws, chosen: np.ndarray) -> np.ndarray:
-    """Draws x `chosen` cells: each one's log-probability given the other side and its unit's rest."""
+def integrated_log_likelihood(
+    model: Model, draws: Draws, chosen: np.ndarray, side: int
+) -> np.ndarray:
+    """Draws x `chosen` cells: log-probabilities with each cell's unit on `side` integrated out."""
     cells, response, rng = model.cells, model.response, np.random.default_rng(0)
-    side = max((PERSONS, ITEMS), key=lambda s: cells.shape[s] * response.width(s))
     units, position = np.unique(cells.units(side)[chosen], return_inverse=True)
     structure = Structure(model.pymc_model).restricted(side, units)
     theirs = np.flatnonzero(np.isin(cells.units(side), units))

@@ -11,10 +11,11 @@ from ideal_models.posterior.curves import Curves
 from ideal_models.posterior.draws import Draws, Model
 from ideal_models.posterior.tables import tails
 from ideal_models.sampling.likelihood import Cells
-from ideal_models.sampling.response import ITEMS
+from ideal_models.sampling.response import ITEMS, PERSONS
 
 _MOST_POINTS = 20_000
 _FLOOR = -1e4  # stands for the log of zero in matrix products
+_NEGLIGIBLE = -15.0  # log prior mass
 _SECOND_MODE = 0.05  # the least mass that counts as a mode
 
 
@@ -27,66 +28,63 @@ class Grid:
                 "Terms added to pymc_model cannot be carried over to persons left out of the fit. "
                 "State them as priors, or leave out cells instead."
             )
-        theta = np.atleast_3d(draws["theta"])
-        # A posterior can be narrower than its sd where it has two modes, hence the cap.
-        step = min(0.9 * np.quantile(theta.std(axis=0), 0.02), 0.2 * theta.std()) / fineness
-        reach = max(
-            5.5 * theta.std(), 1.2 * abs(theta - theta.mean()).max(), 5.5 * min(theta.std() * 2, 1)
-        )
-        self.axis = theta.mean() + np.arange(-reach, reach + step, step)
-        if len(self.axis) ** theta.shape[-1] > _MOST_POINTS and theta.shape[-1] > 1:
-            self.axis = self._coarser(theta.shape[-1], step * fineness)
-        self.points = np.reshape(
-            np.meshgrid(*[self.axis] * theta.shape[-1], indexing="ij"), (theta.shape[-1], -1)
-        )
         self._model, self._draws = model, draws
-        self._curves = Curves(model, self.points.shape[1])
-
-    def _coarser(self, dimensions: int, step: float) -> np.ndarray:
-        axis = np.linspace(
-            self.axis[0], self.axis[-1], int(10 * _MOST_POINTS ** (1 / dimensions) / 10)
-        )
-        if axis[1] - axis[0] > 2 * step:
+        theta = np.atleast_3d(draws["theta"])
+        dimensions, (lower, upper) = theta.shape[-1], self._extent(theta)
+        # A posterior can be narrower than its sd where it has two modes, hence the cap.
+        step = min(0.9 * np.quantile(theta.std(axis=0), 0.02), 0.2 * theta.std())
+        count = int(min(fineness * (upper - lower) / step, _MOST_POINTS ** (1 / dimensions)))
+        if (upper - lower) / count > 2 * step:
             raise ValueError(
-                f"Persons cannot be integrated over {dimensions} dimensions this sharply measured. "
+                f"Persons this sharply measured cannot be integrated over {dimensions} dimensions. "
                 "Leave out cells instead, or add new people to the data and fit again."
             )
-        return axis
+        self.axis = np.linspace(lower, upper, count + 1)
+        mesh = np.meshgrid(*[self.axis] * dimensions, indexing="ij")
+        self._points = np.reshape(mesh, (dimensions, -1))
+        self._curves = Curves(model, self._points.shape[1])
 
-    def log_joints(self, cells: Cells, same_persons: bool) -> Iterator[np.ndarray]:
-        """For each draw, persons x points: the log of prior mass times likelihood."""
+    def _extent(self, theta: np.ndarray) -> tuple[float, float]:
+        """Well beyond every draw, and as far as any person's prior has appreciable mass."""
+        line = theta.mean() + np.ptp(theta) * np.linspace(-8, 8, 401)
+        some = {name: values[:: len(theta) // 20 + 1] for name, values in self._draws.items()}
+        log_priors = self._log_priors(np.tile(line, (theta.shape[-1], 1)), some)
+        covered = line[log_priors.max(axis=(0, 1)) > _NEGLIGIBLE * theta.shape[-1]]
+        margin = 0.1 * np.ptp(theta)
+        return min(covered[0], theta.min() - margin), max(covered[-1], theta.max() + margin)
+
+    def log_joints(self, cells: Cells, fitted: np.ndarray | None) -> Iterator[np.ndarray]:
+        """For each draw, persons x points: the log of prior mass times likelihood.
+
+        `fitted` says which of the fitted persons those in `cells` are, if they are not new.
+        """
         categories, (persons, items) = cells.sizes.max(), cells.shape
-        columns = cells.answer.astype(int) * items + cells.item
-        answers = scipy.sparse.csr_array(
-            (np.ones(len(columns), np.float32), (cells.person, columns)),
-            (persons, categories * items),
-        )
+        places = cells.person, cells.answer.astype(int) * items + cells.item
+        ones = np.ones(len(cells.item), np.float32)
+        answers = scipy.sparse.csr_array((ones, places), (persons, categories * items))
         if answers.nnz > 0.03 * np.prod(answers.shape):
             answers = answers.toarray()
-        blocks = self._model.response.pack(self._draws, ITEMS)
-        for block, prior in zip(blocks, self._log_priors(same_persons), strict=True):
-            table = self._curves.log_probabilities(self.points, block).transpose(0, 2, 1)
-            table = np.maximum(table, _FLOOR).astype(np.float32).reshape(categories * items, -1)
-            yield answers @ table + prior
-
-    def _log_priors(self, same_persons: bool) -> np.ndarray:
-        """Draws x (persons or 1) x points, each summing to one over the points."""
-        prior, (count, persons) = self._model.priors["theta"], self._draws["theta"].shape[:2]
-        vector = self._draws["theta"].ndim == 3
-        # Axes: point, draw, person and perhaps dimension.
-        x = self.points.T[:, None, None] if vector else self.points.T[..., None]
-        hyper = {
-            n: v.reshape(count, 1, *[1] * vector) for n, v in self._draws.items() if v.ndim == 1
-        }
-        density = prior.log_density(x, "theta", hyper)
-        density = np.moveaxis(density.sum(axis=-1) if vector else density, 0, -1)
-        if density.shape[1] > 1 and not same_persons:
+        priors = self._log_priors(self._points, self._draws)
+        if priors.shape[1] > 1 and fitted is None:
             raise ValueError(
-                f"The prior of theta differs among the {persons} fitted persons, so new people "
-                "have none. Add them to the data with priors of their own, and fit again."
+                "The prior of theta differs among the fitted persons, so new people have none. "
+                "Add them to the data with priors of their own, and fit again."
             )
-        density = np.maximum(density - logsumexp(density, axis=-1, keepdims=True), _FLOOR)
-        return np.broadcast_to(density.astype(np.float32), (count, *density.shape[1:]))
+        priors = priors[:, fitted] if priors.shape[1] > 1 else priors
+        for s, block in enumerate(self._model.response.pack(self._draws, ITEMS)):
+            table = self._curves.log_probabilities(self._points, block).transpose(0, 2, 1)
+            table = np.maximum(table, _FLOOR).astype(np.float32).reshape(categories * items, -1)
+            yield answers @ table + priors[s % len(priors)]
+
+    def _log_priors(self, points: np.ndarray, draws: Draws) -> np.ndarray:
+        """(Draws or 1) x (persons or 1) x points, each summing to one over the points."""
+        extra = (1,) * (draws["theta"].ndim - 2)  # the axes: point, draw, person, perhaps dimension
+        x = points.T.reshape(-1, 1, 1, *[len(points)] * len(extra))
+        hyper = {name: v.reshape(-1, 1, *extra) for name, v in draws.items() if v.ndim == 1}
+        density = self._model.priors["theta"].log_density(x, "theta", hyper)
+        density = np.moveaxis(density.sum(axis=-1) if extra else density, 0, -1)
+        density = np.maximum(density, _FLOOR)
+        return (density - logsumexp(density, axis=-1, keepdims=True)).astype(np.float32)
 
 
 def normalised(log_joint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -98,8 +96,9 @@ def normalised(log_joint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def person_log_likelihood(model: Model, draws: Draws, cells: Cells) -> np.ndarray:
-    """Draws x persons: the log-probability of all of a person's answers, theta integrated out."""
-    joints = Grid(model, draws).log_joints(cells, same_persons=True)
+    """Draws x persons who answered: the log-probability of their answers, theta integrated out."""
+    persons = np.unique(cells.person)
+    joints = Grid(model, draws).log_joints(cells.take(PERSONS, persons), persons)
     return np.array([normalised(joint)[1] for joint in joints])
 
 
@@ -109,7 +108,7 @@ def score_new(
     """The posterior of new people, averaged over the items' draws, and ranked among the fitted."""
     theta = np.atleast_3d(draws["theta"])
     grid = Grid(model, draws, fineness=3 if theta.shape[-1] == 1 else 1)
-    masses = sum(normalised(joint)[0] for joint in grid.log_joints(cells, same_persons=False))
+    masses = sum(normalised(joint)[0] for joint in grid.log_joints(cells, None))
     masses = np.reshape(masses, (cells.shape[0], *[len(grid.axis)] * theta.shape[-1]))
     masses = np.moveaxis(masses, 1 + dimension, 1).reshape(cells.shape[0], len(grid.axis), -1)
     masses = masses.sum(axis=2, dtype=float)

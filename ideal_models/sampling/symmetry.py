@@ -34,7 +34,7 @@ class Reflection:
         """The matrix that applies an orthogonal map of the scale to those rows."""
         rows, matrix = self.rows(side), np.eye(len(self.signs[side]))
         for group in rows[: len(rows) - len(rows) % len(rotation)].reshape(-1, len(rotation)):
-            matrix[np.ix_(group, group)] = rotation
+            matrix[group[:, None], group] = rotation
         return matrix
 
 
@@ -82,6 +82,19 @@ def _flow(x: np.ndarray, generator: np.ndarray, amount: float, moved: np.ndarray
 
 
 @dataclass(frozen=True)
+class Rotation:
+    """A turn of the plane of two dimensions, by any angle."""
+
+    reflection: Reflection
+    plane: tuple[int, int]
+
+    def __call__(self, blocks: Blocks, amount: float) -> tuple[list[np.ndarray], float]:
+        turn, (cos, sin) = np.eye(len(blocks[PERSONS])), (np.cos(amount), np.sin(amount))
+        turn[np.ix_(self.plane, self.plane)] = [[cos, -sin], [sin, cos]]
+        return [self.reflection.matrix(side, turn) @ x for side, x in enumerate(blocks)], 0.0
+
+
+@dataclass(frozen=True)
 class Symmetries:
     """With several dimensions, `reflection` is found only if rotations are symmetries too."""
 
@@ -89,12 +102,15 @@ class Symmetries:
     shifts: list[Flow]
     stretches: list[Flow]
     shears: list[Flow]
+    rotations: list[Rotation]
 
 
 @functools.lru_cache(maxsize=8)
 def find_symmetries(response: Response) -> Symmetries:
     """The changes of the persons' first parameter that the items' parameters can undo."""
     candidates, axes = _Candidates(response), range(response.side(PERSONS)[0].length)
+
+    planes = list(itertools.combinations(axes, 2))
 
     def flows(groups: Iterable[Iterable[Flow]]) -> list[Flow]:
         found = (_first_invariant(response, g, lambda flow, x: flow(x, 0.3)[0]) for g in groups)
@@ -112,7 +128,8 @@ def find_symmetries(response: Response) -> Symmetries:
         reflection,
         flows(map(candidates.shifts, axes)),
         flows(map(candidates.stretches, axes)),
-        flows(itertools.starmap(candidates.shears, itertools.permutations(axes, 2))),
+        flows(itertools.starmap(candidates.shears, planes)),
+        [Rotation(reflection, plane) for plane in planes if reflection],
     )
 
 
@@ -150,7 +167,7 @@ class _Candidates:
     def _assignments(
         self, own: float, options: Sequence[float], axis: int | None
     ) -> Iterator[Blocks]:
-        """A column for each side: `own` for the trait, and each choice of `options` for the rest."""
+        """A column for each side: `own` for the trait, and any of `options` for the rest."""
         for choice in itertools.product(options, repeat=len(self._others)):
             columns = self._zeros()
             for p, value in zip([self._trait, *self._others], [own, *choice], strict=True):
@@ -191,6 +208,6 @@ def _first_invariant[T](
 
 
 def procrustes(products: np.ndarray) -> np.ndarray:
-    """The orthogonal R that brings ``R @ x`` nearest to y, given ``y @ x.T``; or a stack of them."""
+    """The orthogonal R that brings ``R @ x`` nearest to y, for each given ``y @ x.T``."""
     left, _, right = np.linalg.svd(products)
     return left @ right

@@ -75,7 +75,7 @@ def test_graph_and_kernel_follow_the_textbook_formula(cls, options, sizes, formu
         (im.GGUM, {}, (1, 1, 0)),
         (im.GradedResponse, {}, (1, 1, 0)),
         (im.PartialCredit, {}, (1, 1, 0)),
-        (im.CJR, {"dimensions": 2}, (2, 2, 2)),
+        (im.CJR, {"dimensions": 2}, (2, 2, 1)),
         (HyperbolicCosine, {}, (1, 0, 0)),
     ],
 )

@@ -54,7 +54,7 @@ def test_mistakes_are_named_at_once(cls, message):
 
 
 def test_a_binary_model_refuses_a_rating_scale():
-    with pytest.raises(im.DataError, match="item 1 has 3 categories.*GradedResponse"):
+    with pytest.raises(im.DataError, match=r"item 1 has 3 categories.*GradedResponse"):
         im.CJR([[0, 0], [1, 1], [1, 2]])
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -17,7 +18,7 @@ _MANY_CELLS = 15_000  # from here a shift costs little beside a pass over the an
 
 
 class Gauge:
-    """Shifts, shears, stretches and, where the priors tell the two ends apart, reflections.
+    """Shifts, shears, rotations, stretches and, where the priors tell the two ends apart, reflections.
 
     The likelihood cannot see these, so only the priors judge them. The tapered stretch is the
     exception.
@@ -28,7 +29,7 @@ class Gauge:
         found = find_symmetries(structure.response)
         self._reflection, self._shifts = found.reflection, found.shifts
         stretches = [tapered_stretch(structure, flow) or flow for flow in found.stretches]
-        self._flows = [*found.shifts, *found.shears, *stretches]
+        self._flows: list[Any] = [*found.shifts, *found.shears, *found.rotations, *stretches]
         self._steps = [0.03] * len(self._flows)
         repeats = 3 if structure.likelihood.cells.answer.size > _MANY_CELLS else 2
         self._order = [*range(len(found.shifts))] * (repeats - 1) + [*range(len(self._flows))]
@@ -68,7 +69,7 @@ class Gauge:
             if accepted := gain > -rng.standard_exponential():
                 replica.position, replica.log_likelihood = moved, total
                 prior, by_person = new_prior, new_by_person
-            self._steps[k] *= math.exp(rate * (accepted - _ACCEPTANCE))
+            self._steps[k] = min(self._steps[k] * math.exp(rate * (accepted - _ACCEPTANCE)), 3.0)
         return by_person
 
     def _flip(self, replica: Replica, rng: Generator) -> None:

@@ -14,6 +14,7 @@ from ideal_models.sampling.kernels import simd
 from ideal_models.sampling.response import ITEMS
 from ideal_models.sampling.symmetry import Blocks, Flow
 
+_DESERTED = -10.0  # log prior density near a bound, against the middle, where no item will be
 _FEWEST_ITEMS = 50  # with fewer, the exact stretch is seldom stopped
 
 
@@ -22,6 +23,11 @@ def tapered_stretch(structure: Structure, stretch: Flow) -> "TaperedStretch | No
     lower, upper = structure.supports[ITEMS]
     rows = np.flatnonzero((stretch.powers[ITEMS][:, 0] < 0) & np.isfinite(upper).any(axis=1))
     if rows.size == 0 or upper.shape[1] < _FEWEST_ITEMS:
+        return None
+    middle = (np.maximum(lower, -1e3) + np.minimum(upper, 1e3)) / 2
+    edge = middle.copy()
+    edge[rows] += 0.96 * (upper[rows] - middle[rows])
+    if (structure.priors[ITEMS](edge) < structure.priors[ITEMS](middle) + _DESERTED).all():
         return None
     return TaperedStretch(stretch, rows.tolist(), lower, upper)
 

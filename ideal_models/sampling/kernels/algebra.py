@@ -67,10 +67,15 @@ class _Algebra:
         return _Form(_combine(a.terms, b.terms), top, bottom, a.bounded and b.bounded)
 
     def logaddexp(self, a: _Form, b: _Form) -> _Form:
-        # The first term's linear part is taken out, so `top` is at least 1 and cannot underflow.
-        a, b = (f if f.bounded and f.bottom == 1.0 else _Form({self.value(f): 1.0}) for f in (a, b))
+        # The first term's linear part is taken out. If `top` is then at least 1, nothing that
+        # underflows beside it can matter; nor is there any risk without a varying exponential.
+        safe = all(sources(atom) <= {"item"} for atom in _combine(b.terms, a.terms, -1.0))
+        a, b = (
+            f if (f.bounded or safe) and f.bottom == 1.0 else _Form({self.value(f): 1.0})
+            for f in (a, b)
+        )
         relative = self.emit("mul", self.exp(_combine(b.terms, a.terms, -1.0)), b.top)
-        return _Form(a.terms, self.emit("add", a.top, relative))
+        return _Form(a.terms, self.emit("add", a.top, relative), bounded=a.bounded)
 
     def switch(self, condition: _Form, a: _Form, b: _Form) -> _Form:
         def choose(first: Value, second: Value) -> Value:

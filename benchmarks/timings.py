@@ -1,0 +1,80 @@
+"""Wall time and peak memory of what users call: ``python -m benchmarks.timings [CASE ...]``.
+
+Each case runs in a new process with default settings. Run it twice to have the caches warm.
+"""
+
+import argparse
+import multiprocessing
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import pandas as pd
+
+import ideal_models as im
+from benchmarks import samples
+from ideal_models.models.checks import draw_parameters
+from ideal_models.sampling.likelihood import Likelihood
+from ideal_models.sampling.response import ITEMS, PERSONS
+
+CASES = {
+    "court": lambda: im.GGUM(samples.court()),
+    "immigration": lambda: im.GGUM(samples.immigration()),
+    "immigration-grm": lambda: im.GradedResponse(samples.immigration()),
+    "senate-118": lambda: im.GGUM(samples.senate(118)),
+    "house": lambda: im.GGUM(samples.house(), samples.paper_priors(8)),
+    "house-default": lambda: im.GGUM(samples.house()),
+    "house-cjr": lambda: im.CJR(samples.house(), samples.cjr_priors()),
+}
+
+
+def measure(case: str) -> dict[str, float]:
+    model, row = CASES[case](), {}
+    start = time.perf_counter()
+    fit = model.fit(random_seed=1, progressbar=False)
+    row["fit"], row["fit MB"] = time.perf_counter() - start, _peak_megabytes()
+    for call in (fit.diagnose, fit.scores, fit.items, fit.fit_statistics, fit.loo):
+        start = time.perf_counter()
+        call()
+        row[call.__name__] = time.perf_counter() - start
+    convergence = fit.diagnose().convergence
+    return row | {"all MB": _peak_megabytes(), "least ESS": convergence.min_ess.min()}
+
+
+def _peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def cell_costs() -> pd.Series:
+    """Nanoseconds per cell of a pass over 438 x 846 binary answers."""
+    answers, costs = np.random.default_rng(0).integers(2, size=(438, 846)), {}
+    for cls in (im.GGUM, im.CJR, im.TwoPL, samples.HyperbolicCosine):
+        model = cls(answers)
+        likelihood, values = Likelihood(model.response, model.cells), draw_parameters(model, 0)
+        blocks = [model.response.pack(values, side) for side in (PERSONS, ITEMS)]
+        times = []
+        for _ in range(200):
+            start = time.perf_counter()
+            likelihood.by_unit(ITEMS, blocks)
+            times.append(time.perf_counter() - start)
+        costs[cls.__name__] = np.median(times) / answers.size * 1e9
+    return pd.Series(costs, name="ns per cell")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", choices=[*CASES, "cells"])
+    rows = {}
+    for case in parser.parse_args().cases or [*CASES, "cells"]:
+        if case == "cells":
+            print(cell_costs().round(2).to_frame().T, end="\n\n")
+            continue
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+            rows[case] = pool.submit(measure, case).result()
+    if rows:
+        print(pd.DataFrame(rows).T.round(1).to_string())
+
+
+if __name__ == "__main__":
+    main()
