@@ -19,12 +19,16 @@ def read_columns(
         try:
             table = pd.read_csv(source, encoding=encoding, low_memory=False)
         except ValueError as error:
-            raise DataError(f"Cannot read {what} ({error}). Use it as published.") from error
+            raise DataError(
+                f"Cannot read {what} ({str(error).strip()}). Use it as published."
+            ) from error
     if absent := [name for name in required if name not in table]:
         raise DataError(
             f"Expected {what}, but the table has no column {', '.join(absent)}. "
             "Use the comma-separated file as published."
         )
+    if (table := table.dropna(how="all")).empty:
+        raise DataError(f"Expected {what}, but the table has no rows. Download it again.")
     return table
 
 

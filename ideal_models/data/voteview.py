@@ -66,16 +66,23 @@ type _Votes = tuple[pd.DataFrame, pd.DataFrame, dict[str, object]]
 
 
 def _read_csv(source: Path | pd.DataFrame) -> _Votes:
-    table = read_columns(source, ["rollnumber", "icpsr", "cast_code"], "Voteview's votes table")
+    columns = ["rollnumber", "icpsr", "cast_code"]
+    table = read_columns(source, columns, "Voteview's votes table")
+    numbers = table[columns].apply(pd.to_numeric, errors="coerce")
+    valid = (numbers % 1 == 0).assign(cast_code=numbers.cast_code.isin(range(10)))
+    if not valid.all(axis=None):
+        row, column = np.argwhere(~valid.to_numpy())[0]
+        raise DataError(
+            f"Row {row + 1} of the votes has {columns[column]} {table[columns].iat[row, column]}. "
+            "Correct it: these are whole numbers, and a cast_code is from 0 to 9."
+        )
     sessions = table.filter(["congress", "chamber"]).drop_duplicates().to_dict("records")
     if len(sessions) > 1:
         raise DataError(
-            "These votes span several congresses or chambers, whose roll numbers collide. "
-            "Read the file with pandas, select one congress and chamber, and pass that."
+            f"These votes span several congresses or chambers ({sessions[0]}, {sessions[1]}), "
+            "whose roll numbers collide. Read the file with pandas, select one, and pass that."
         )
-    if len(strays := table.cast_code[~table.cast_code.isin(range(10))]):
-        raise DataError(f"cast_code {strays.iloc[0]} is not one of 0 to 9. Correct that row.")
-    cast = widen(table.astype({"icpsr": int}), "icpsr", "rollnumber", "cast_code")
+    cast = widen(numbers.astype(int), "icpsr", "rollnumber", "cast_code")
     return cast, pd.DataFrame(index=cast.index), sessions[0] if sessions else {}
 
 

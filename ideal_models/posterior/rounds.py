@@ -1,5 +1,6 @@
 """Sample in rounds, with more sweeps per kept draw each time, until the chains agree."""
 
+import contextlib
 import logging
 import math
 import os
@@ -40,14 +41,9 @@ class Settings:
     def __post_init__(self) -> None:
         if self.cores is None:
             self.cores = getattr(os, "process_cpu_count", os.cpu_count)() or 1
-        for name, least in {
-            "draws": 4,
-            "tune": 0,
-            "chains": 1,
-            "cores": 1,
-            "max_sweeps": 1,
-        }.items():
-            checked_count(name, getattr(self, name), least)
+        least = {"draws": 4, "tune": 0, "chains": 1, "cores": 1, "max_sweeps": 1}
+        for name in least:
+            checked_count(name, getattr(self, name), least[name])
 
 
 def sample_until_converged(
@@ -59,16 +55,52 @@ def sample_until_converged(
 ) -> xr.DataTree:
     """Oriented draws, with their R-hat and ESS as the group `convergence`.
 
-    `sizes` are the items' numbers of categories.
+    `sizes` are the items' numbers of categories. Ctrl-C keeps the last complete round.
     """
     rng = np.random.default_rng(settings.random_seed)
-    step.sweeps = min(_FIRST_SWEEPS, settings.max_sweeps)
     leniency = max(_ENOUGH_DRAWS / (settings.chains * settings.draws), 1)
 
-    def sample(draws: int, tune: int, starts: Any = None) -> xr.DataTree:
+    def finished(draws: xr.DataTree, restarted: int) -> xr.DataTree:
+        idata = orient(draws, anchor)
+        idata.attrs["restarted_chains"] = restarted
+        idata["convergence"] = convergence_table(idata["posterior"].to_dataset(), sizes)
+        return idata
+
+    step.sweeps = min(_FIRST_SWEEPS, settings.max_sweeps)
+    latest = _sample(model, step, settings, rng, settings.draws, None)
+    idata = finished(latest, 0)
+    with contextlib.suppress(KeyboardInterrupt):
+        _stop_if_cut_short(latest, settings.chains, settings.draws)
+        while step.sweeps < settings.max_sweeps:
+            if (lacking := shortfall(idata["convergence"].to_dataset()) / leniency) <= 1:
+                break
+            sources = step.resume(idata)
+            moved = sum(source != k for k, source in enumerate(sources))
+            last, growth = step.sweeps, min(max(1.2 * lacking, 1.5), 3)
+            step.sweeps = min(math.ceil(last * growth), settings.max_sweeps)
+            kept = 0 if moved or lacking > _HOPELESS else settings.draws * last // step.sweeps
+            level = logging.WARNING if settings.progressbar else logging.INFO
+            _log.log(level, "Not converged yet. Going on with %d sweeps per draw.", step.sweeps)
+            ends = latest["posterior"].isel(draw=-1)
+            starts = [{rv.name: ends[rv.name].values[k] for rv in model.free_RVs} for k in sources]
+            latest = _sample(model, step, settings, rng, settings.draws - kept, starts)
+            _stop_if_cut_short(latest, settings.chains, settings.draws - kept)
+            idata = finished(_join(idata, kept, latest), idata.attrs["restarted_chains"] + moved)
+    return idata
+
+
+def _sample(
+    model: pm.Model,
+    step: ParallelTempering,
+    settings: Settings,
+    rng: np.random.Generator,
+    draws: int,
+    starts: list[dict[str, np.ndarray]] | None,
+) -> xr.DataTree:
+    try:
         return pm.sample(
             draws,
-            tune=tune,
+            tune=_RETUNE if starts else settings.tune,
             chains=settings.chains,
             cores=settings.cores,
             step=step,
@@ -81,37 +113,16 @@ def sample_until_converged(
             compute_convergence_checks=False,
             mp_ctx=settings.mp_ctx,
         )
+    except ValueError as error:
+        if "Not enough samples" in str(error):  # how PyMC reports Ctrl-C during warm-up
+            raise KeyboardInterrupt from None
+        raise
 
-    def complete(idata: xr.DataTree, draws: int) -> bool:
-        """False after Ctrl-C."""
-        return idata["posterior"]["theta"].shape[:2] == (settings.chains, draws)
 
-    latest = sample(settings.draws, settings.tune)
-    idata, restarted = orient(latest, anchor), 0
-    while True:
-        table = convergence_table(idata["posterior"].to_dataset(), sizes)
-        lacking = shortfall(table) / leniency
-        if (
-            lacking <= 1
-            or step.sweeps >= settings.max_sweeps
-            or not complete(idata, settings.draws)
-        ):
-            break
-        sources = step.resume(idata)
-        moved = sum(source != k for k, source in enumerate(sources))
-        last, growth = step.sweeps, min(max(1.2 * lacking, 1.5), 3)
-        step.sweeps = min(math.ceil(last * growth), settings.max_sweeps)
-        kept = 0 if moved or lacking > _HOPELESS else settings.draws * last // step.sweeps
-        _log.info("The chains do not agree yet. Going on with %d sweeps per draw.", step.sweeps)
-        ends = latest["posterior"].isel(draw=-1)
-        starts = [{rv.name: ends[rv.name].values[k] for rv in model.free_RVs} for k in sources]
-        latest = sample(settings.draws - kept, _RETUNE, starts)
-        if not complete(latest, settings.draws - kept):
-            break
-        idata, restarted = orient(_join(idata, kept, latest), anchor), restarted + moved
-    idata.attrs["restarted_chains"] = restarted
-    idata["convergence"] = table
-    return idata
+def _stop_if_cut_short(idata: xr.DataTree, chains: int, draws: int) -> None:
+    """PyMC answers Ctrl-C by returning fewer draws."""
+    if idata["posterior"]["theta"].shape[:2] != (chains, draws):
+        raise KeyboardInterrupt
 
 
 def _join(earlier: xr.DataTree, kept: int, later: xr.DataTree) -> xr.DataTree:

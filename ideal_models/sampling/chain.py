@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from ideal_models.sampling.ladder import MAX_RUNGS, Barrier, Ladder
+from ideal_models.sampling.ladder import MAX_RUNGS, Barrier, Ladder, SamplerError
 from ideal_models.sampling.target import Point, Target, compare_modes
 
 type LadderChoice = Literal["auto"] | int | Sequence[float]
@@ -35,6 +35,11 @@ class Chain:
         self._effort = tune / STANDARD_TUNE
         target.seed(rng)
         replica = target.replica(point)
+        if replica.log_likelihood == -math.inf:
+            raise SamplerError(
+                "The model's density is zero at the starting point. "
+                "Find the cause with model.debug(), or pass initvals to pm.sample."
+            )
         self.ladder = Ladder([1.0], [replica], [target.explorer(replica)])
         self.barrier: Barrier | None = None
         self._has_rivals = False

@@ -19,7 +19,6 @@ from pymc.pytensorf import (
 from pytensor.gradient import NullTypeGradError
 from pytensor.graph.traversal import ancestors
 
-from ideal_models.sampling.ladder import SamplerError
 from ideal_models.sampling.target import Explorer, Mode, Point, Replica, Target
 
 _REFERENCE_SD = 10.0
@@ -72,13 +71,7 @@ class GeneralTarget(Target):
 
     def replica(self, point: Point) -> Replica:
         x = np.concatenate([np.ravel(point[name]) for name, *_ in self._layout])
-        density, likelihood, _ = self.evaluate(x, 1.0)
-        if density == -math.inf:
-            raise SamplerError(
-                "The model's density is zero at the starting point. "
-                "Find the cause with model.debug(), or pass initvals."
-            )
-        return Replica(x, likelihood)
+        return Replica(x, self.evaluate(x, 1.0)[1])
 
     def point(self, replica: Replica) -> Point:
         return DictToArrayBijection.rmap(RaveledVars(replica.position.copy(), self._layout))

@@ -82,7 +82,7 @@ class Target(ABC):
 
     @abstractmethod
     def replica(self, point: Point) -> Replica:
-        """The replica at one of PyMC's points."""
+        """The replica at one of PyMC's points; with -inf likelihood if that is impossible."""
 
     @abstractmethod
     def point(self, replica: Replica) -> Point:

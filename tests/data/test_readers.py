@@ -64,6 +64,8 @@ def test_voteview_mistakes(ord_file):
         (pd.concat([votes, votes.assign(congress=117)]), None, "several congresses"),
         (pd.concat([votes, votes.assign(cast_code=6)]), None, "two different answers"),
         (votes.assign(cast_code=12), None, "cast_code 12"),
+        (votes.assign(icpsr="14,226"), None, "Row 1 of the votes has icpsr 14,226"),
+        (votes[:0], None, "no rows"),
         (MEMBERS, None, "no column rollnumber"),
         (votes, MEMBERS.assign(congress=90), "same congress"),
     ]:

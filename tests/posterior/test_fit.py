@@ -98,3 +98,26 @@ def test_a_chain_in_a_negligible_mode_is_restarted(survey_fit):
 def test_bad_settings_are_named(option):
     with pytest.raises(im.SamplerError, match=next(iter(option))):
         small_ggum().fit(**option)
+
+
+def test_ctrl_c_in_a_later_round_keeps_the_earlier(monkeypatch):
+    advance = im.ParallelTempering._advance_warm_up
+
+    def interrupted(step):
+        if step.sweeps > 2:
+            raise KeyboardInterrupt
+        advance(step)
+
+    monkeypatch.setattr(im.ParallelTempering, "_advance_warm_up", interrupted)
+    monkeypatch.setattr("ideal_models.posterior.diagnosis.LEAST_ESS", 8000)
+    with pytest.warns(im.ConvergenceWarning, match="after 2 sweeps"):
+        fit = small_ggum().fit(100, tune=50, cores=1, **QUIET)
+    assert fit.idata.posterior.theta.shape == (4, 100, 12)
+
+
+@pytest.mark.filterwarnings("ignore::ideal_models.ConvergenceWarning")
+@pytest.mark.parametrize("answers", [[[1]], [[0, 1, 1]], [[0], [1], [1]]])
+def test_one_person_one_item_and_one_chain(answers):
+    fit = im.GGUM(answers).fit(200, tune=160, chains=1, max_sweeps=3, **QUIET)
+    assert float((fit.idata.posterior.theta**2).mean()) == pytest.approx(1, abs=0.5)
+    assert len(fit.items()) == len(answers[0])

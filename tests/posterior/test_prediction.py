@@ -7,6 +7,7 @@ import ideal_models as im
 from benchmarks.plain import ggum_probabilities
 from ideal_models.posterior.statistics import fit_statistics
 from ideal_models.sampling.likelihood import Cells
+from tests.helpers import QUIET, small_ggum
 
 
 def item_draws(fit, every=8):
@@ -82,3 +83,12 @@ def test_the_true_model_passes_its_predictive_checks(survey_fit):
     assert len(table) == 36 and table.p.between(0.01, 0.99).mean() > 0.9
     total = survey_fit.predictive_check(lambda answers: answers.sum().sum(), random_seed=0)
     assert total.lower[0] < total.observed[0] < total.upper[0]
+
+
+@pytest.mark.filterwarnings("ignore::ideal_models.ConvergenceWarning")
+def test_a_new_person_with_no_answers_has_the_prior_of_the_fit():
+    wide = {"theta": im.Prior("StudentT", nu=6, mu=1, sigma=3)}
+    fit = small_ggum(**wide).fit(100, tune=100, max_sweeps=2, **QUIET)
+    (row,) = fit.score(pd.DataFrame({0: [np.nan]}))[["mean", "sd", "upper"]].values
+    prior = stats.t(6, 1, 3)
+    np.testing.assert_allclose(row, [prior.mean(), prior.std(), prior.ppf(0.975)], rtol=0.01)

@@ -69,3 +69,10 @@ def test_what_cannot_be_sampled_is_refused():
         pm.Bernoulli("b", 0.5)
         with pytest.raises(im.SamplerError, match="b is discrete"):
             im.ParallelTempering()
+
+
+def test_an_impossible_start_is_named():
+    with pm.Model() as model:
+        pm.Potential("p", pm.math.switch(pm.Normal("x") > 1, 0, -np.inf))
+    with pytest.raises(im.SamplerError, match="zero at the starting point"):
+        temper(model)

@@ -18,7 +18,7 @@ _MANY_CELLS = 15_000  # from here a shift costs little beside a pass over the an
 
 
 class Gauge:
-    """Shifts, shears, rotations, stretches and, where the priors tell the two ends apart, reflections.
+    """Shifts, shears, rotations and stretches; and reflections, if the priors are asymmetric.
 
     The likelihood cannot see these, so only the priors judge them. The tapered stretch is the
     exception.

@@ -10,7 +10,6 @@ from ideal_models.sampling.blocked.gauge import Gauge
 from ideal_models.sampling.blocked.mixture import fit_mixture
 from ideal_models.sampling.blocked.structure import Structure
 from ideal_models.sampling.blocked.sweep import Sweeper
-from ideal_models.sampling.ladder import SamplerError
 from ideal_models.sampling.response import ITEMS, PERSONS
 from ideal_models.sampling.target import Mode, Point, Replica, Target
 
@@ -52,15 +51,11 @@ class BlockedTarget(Target):
         return [learning.describe_mode(self.structure, chain, rng) for chain in chains]
 
     def replica(self, point: Point) -> Replica:
-        persons, items = blocks = self.structure.to_blocks(point)
-        log_likelihood = self.structure.likelihood.by_unit(ITEMS, blocks).sum()
-        priors = self.structure.priors[PERSONS](persons), self.structure.priors[ITEMS](items)
-        if not np.isfinite(log_likelihood + sum(map(np.sum, priors))):
-            raise SamplerError(
-                "The model's density is zero at the starting point. "
-                "Find the cause with model.debug(), or pass initvals."
-            )
-        return Replica(blocks, log_likelihood)
+        blocks = self.structure.to_blocks(point)
+        priors = zip(self.structure.priors, blocks, strict=True)
+        if not all(np.isfinite(prior.total(block)) for prior, block in priors):
+            return Replica(blocks, -np.inf)
+        return Replica(blocks, self.structure.likelihood.by_unit(ITEMS, blocks).sum())
 
     def point(self, replica: Replica) -> Point:
         return self.structure.to_point(replica.position)
