@@ -35,7 +35,8 @@ def orient(idata: xr.DataTree, anchor: Anchor | None = None) -> xr.DataTree:
     distort the posterior. The anchor then picks one sign for the whole. With no anchor, persons
     who give higher answers are put on the positive side. A model whose priors or potentials tell
     its ends apart is left as it is. Several dimensions are rotated to the items' principal
-    axes, and the anchor applies to the first.
+    axes, and the anchor applies to the first. Deterministics are not changed: compute them
+    again with `pm.compute_deterministics`.
 
     Parameters
     ----------
@@ -62,6 +63,7 @@ def orient(idata: xr.DataTree, anchor: Anchor | None = None) -> xr.DataTree:
     flipped = [name for name in record[REFLECTED].values[record < 0] if name in posterior]
     rotations = _alignment(_with_dimension(posterior["theta"]))
     if flipped:
+        pins = [pin for pin in pins if any(pin.dim in posterior[name].dims for name in flipped)]
         posterior = _turn(posterior, flipped, rotations)
         posterior = _turn(posterior, flipped, _principal_axes(posterior, flipped))
         means = _with_dimension(posterior["theta"]).mean(axis=(0, 1))

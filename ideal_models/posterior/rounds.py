@@ -86,6 +86,10 @@ def sample_until_converged(
             latest = _sample(model, step, settings, rng, settings.draws - kept, starts)
             _stop_if_cut_short(latest, settings.chains, settings.draws - kept)
             idata = finished(_join(idata, kept, latest), idata.attrs["restarted_chains"] + moved)
+    if model.deterministics:  # only now, so that they follow the orientation
+        posterior = idata["posterior"].to_dataset()
+        computed = pm.compute_deterministics(posterior, model=model, progressbar=False)
+        idata["posterior"] = posterior.assign(computed.data_vars)
     return idata
 
 
@@ -109,7 +113,7 @@ def _sample(
             random_seed=rng,
             progressbar=settings.progressbar,
             quiet=not settings.progressbar,
-            var_names=[v.name for v in model.unobserved_RVs],
+            var_names=[v.name for v in model.free_RVs],
             compute_convergence_checks=False,
             mp_ctx=settings.mp_ctx,
         )

@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 import ideal_models as im
-from tests.helpers import small_ggum, temper
+from tests.helpers import QUIET, small_ggum, temper
 
 
 def scrambled(fit, seed=0):
@@ -81,3 +81,14 @@ def test_weakly_asymmetric_priors_are_reported():
     model = small_ggum(60, 30, theta=im.Prior("Normal", mu=0.001)).pymc_model
     idata = im.orient(temper(model, 100, tune=200))
     assert "only weakly" in idata.posterior.attrs["orientation_doubts"]
+
+
+@pytest.mark.filterwarnings("ignore::ideal_models.ConvergenceWarning")
+def test_a_fit_uses_added_terms_and_orients_deterministics():
+    ggum = small_ggum()
+    with ggum.pymc_model as model:
+        pm.Potential("steep", pm.logp(pm.Normal.dist(3, 0.05), model["alpha"]))
+        pm.Deterministic("gap", model["theta"][0] - model["theta"][1])
+    posterior = ggum.fit(100, tune=100, max_sweeps=2, **QUIET).idata.posterior
+    np.testing.assert_allclose(posterior.gap, posterior.theta[..., 0] - posterior.theta[..., 1])
+    assert float(posterior.alpha.mean()) == pytest.approx(3, abs=0.05)
