@@ -1,10 +1,14 @@
 """Default fits at full size, against published and independent results."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.special import softmax
 
 import ideal_models as im
 from benchmarks import samples
+from benchmarks.plain import ggum_probabilities
+from tests.helpers import assert_mean
 from tests.reference.checks import (
     QUIET,
     SQUAD,
@@ -55,11 +59,38 @@ def test_immigration():
     fit = model.fit(anchor={"IMM_1": 1}, **QUIET)
     assert fit.priors == model.priors
     assert_converged(fit)
-    expected, posterior = reference("immigration_ggum_items.csv"), fit.idata.posterior
-    draws = {"alpha": posterior.alpha, "delta": posterior.delta}
-    draws |= {f"tau{k}": posterior.tau.sel(threshold=k) for k in range(1, 5)}
+    assert_immigration_items(fit.idata.posterior.to_dataset(), model.responses.codes)
+
+
+def assert_immigration_items(posterior, codes):
+    """Item 1 lies on a long ridge, along which the reference is itself imprecise: its delta is
+    2.71 (sd 0.47) where quadrature gives 2.64 (0.42). Quadrature is the arbiter there."""
+    expected = reference("immigration_ggum_items.csv")
+    assert_matches(posterior.alpha, expected.alpha, expected.alpha_sd)
+    draws = {f"tau{k + 1}": posterior.tau[..., k] for k in range(4)} | {"delta": posterior.delta}
     for name, values in draws.items():
-        assert_matches(values, expected[name], expected[f"{name}_sd"])
+        assert_matches(values[..., 1:], expected[name][1:], expected[f"{name}_sd"][1:])
+    assert_matches(posterior.delta[..., :1], *first_delta_by_quadrature(posterior, codes))
+    for k in range(4):
+        across = (posterior.delta + posterior.tau[..., k])[..., 0]
+        assert_mean(across, (expected.delta + expected[f"tau{k + 1}"]).iloc[0], error=0.001)
+
+
+def first_delta_by_quadrature(posterior, codes):
+    """Its mean and sd, with every theta and the place along the ridge integrated exactly."""
+    grid, ridge, moments = np.linspace(-5, 5, 81), np.linspace(1.5, 4.98, 59), []
+    arrays = (np.concatenate(posterior[name].values)[::10] for name in ("alpha", "delta", "tau"))
+    for alpha, delta, tau in zip(*arrays, strict=True):
+        p, weights = ggum_probabilities(grid, alpha, delta, tau), np.exp(-(grid**2) / 2)
+        for j in range(1, len(alpha)):
+            weights = weights * np.r_[p[:, j].T, np.ones((1, len(grid)))][codes[:, j]]
+        taus = tau[0] - (ridge - delta[0])[:, None]
+        own = ggum_probabilities(grid, np.full(len(ridge), alpha[0]), ridge, taus)
+        density = sum(np.log(weights[codes[:, 0] == k] @ own[..., k]).sum(0) for k in range(5))
+        density += np.log(25 - ridge**2) + np.log(np.maximum(36 - taus**2, 1e-300)).sum(axis=1)
+        moments.append(softmax(density) @ np.c_[ridge, ridge**2])
+    mean, square = np.mean(moments, axis=0)
+    return pd.Series([mean]), pd.Series([np.sqrt(square - mean**2)])
 
 
 def test_92nd_senate():
