@@ -1,7 +1,6 @@
 """Each sampler on one core, with its CPU time split into warm-up and sampling."""
 
 import multiprocessing
-import resource
 import subprocess
 import tempfile
 import time
@@ -124,7 +123,3 @@ def r_package(script: str, responses: im.Responses, *arguments: object) -> Run:
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         return pool.submit(function, *arguments).result()
-
-
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

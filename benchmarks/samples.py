@@ -125,6 +125,51 @@ def recovery(seed: int, persons: int = 1000, items: int = 10, categories: int = 
     return im.Responses(answers, categories=range(categories), person_info=truth, item_info=about)
 
 
+def simulated(
+    cls: type[im.ItemResponseModel],
+    persons: int,
+    items: int,
+    categories: int = 2,
+    observed: float = 1.0,
+    **options: Any,
+) -> im.Responses:
+    """Answers to items of usual strength and place, missing at random."""
+    rng = np.random.default_rng(8)
+    codes = np.where(rng.random((persons, items), np.float32) < observed, np.int8(0), np.int8(-1))
+    design = cls(im.Responses(codes, missing=[-1], categories=range(categories)), **options)
+    strength, place = rng.uniform(0.6, 2, items), rng.uniform(-2, 2, items)
+    steps = np.linspace(1, -1, categories - 1) * (categories > 2)
+    truth = {
+        "alpha": strength,
+        "delta": place,
+        "tau": -1 - 0.6 * steps + rng.normal(0, 0.2, (items, categories - 1)),
+        "slope": strength * rng.choice([-1, 1], items),
+        "intercept": place[:, None] / 2 + steps if "intercept" in cls.dims else place,
+        "drop": 1,
+        "step_sd": 0.3,
+    }
+    given = {name: value for name, value in truth.items() if name in design.priors}
+    return im.simulate(design, parameters=given, random_seed=rng)
+
+
+def drifting(persons: int, periods: int, items_each: int) -> im.Responses:
+    period = np.arange(periods).repeat(items_each)
+    votes = simulated(im.MartinQuinn, persons, period.size, time=period)
+    votes.item_info["period"] = period
+    return votes
+
+
+def scales(persons: int, factors: dict[str, list[str]], observed: float) -> im.Responses:
+    """Correlated Likert scales of equal length. Every third item is keyed the other way."""
+    rng, items = np.random.default_rng(8), np.array(list(factors.values()))
+    content = rng.normal(0, 0.85, (persons, len(items), 1)) + rng.normal(0, 0.5, (persons, 1, 1))
+    loading = rng.uniform(0.5, 0.8, items.shape) * np.resize([1, 1, -1], items.shape[1])
+    responses = rng.normal(content * loading + rng.normal(0, 0.3, (persons, 1, 1)), 0.65)
+    answers = np.digitize(responses.reshape(persons, -1), [-1.4, -0.6, 0.1, 1])
+    table = pd.DataFrame(answers, columns=items.ravel())
+    return im.Responses(table.where(rng.random(table.shape) < observed))
+
+
 def cjr_priors() -> dict[str, im.Prior]:
     return dict.fromkeys(["slope", "intercept"], im.Prior("Normal", mu=0, sigma=2))
 

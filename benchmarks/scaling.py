@@ -7,11 +7,11 @@ import argparse
 import time
 import warnings
 
-import numpy as np
 import pandas as pd
 
 import ideal_models as im
-from benchmarks import runners
+from benchmarks import runners, samples
+from benchmarks.visit import peak_megabytes
 
 CASES = {  # persons, items, categories, the share observed, draws
     "house": (438, 846, 2, 0.95, 200),
@@ -25,11 +25,8 @@ CASES = {  # persons, items, categories, the share observed, draws
 
 
 def measure(persons: int, items: int, size: int, observed: float, draws: int) -> dict[str, float]:
-    rng, priors = np.random.default_rng(0), dict(im.GGUM.default_priors)
-    codes = np.where(rng.random((persons, items), np.float32) < observed, np.int8(0), np.int8(-1))
-    design = im.GGUM(im.Responses(codes, missing=[-1], categories=range(size)), priors)
-    truth = {"alpha": 1.5, "delta": rng.uniform(-2, 2, items), "tau": -1}
-    data = im.simulate(design, parameters=truth, random_seed=0)
+    priors = dict(im.GGUM.default_priors)
+    data = samples.simulated(im.GGUM, persons, items, size, observed)
     with warnings.catch_warnings(action="ignore", category=im.ConvergenceWarning):
         options = {"chains": 1, "max_sweeps": 1, "progressbar": False}
         im.GGUM(data.drop(persons=data.persons[200:]), priors).fit(4, tune=0, **options)  # compile
@@ -37,7 +34,7 @@ def measure(persons: int, items: int, size: int, observed: float, draws: int) ->
         im.GGUM(data, priors).fit(draws, tune=100, **options)
     seconds, cells = time.perf_counter() - start, data.observed.sum()
     row = {"cells": cells, "seconds": seconds, "per million cells": seconds / cells * 1e6}
-    return row | {"peak MB": runners.peak_megabytes()}
+    return row | {"peak MB": peak_megabytes()}
 
 
 def main() -> None:

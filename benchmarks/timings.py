@@ -1,4 +1,4 @@
-"""Wall time and peak memory of what users call: ``python -m benchmarks.timings [CASE ...]``.
+"""Fits to the papers' data, and a cell's cost: ``python -m benchmarks.timings [CASE ...]``.
 
 Each case runs in a new process with default settings. Run it twice to have the caches warm.
 """
@@ -11,6 +11,7 @@ import pandas as pd
 
 import ideal_models as im
 from benchmarks import runners, samples
+from benchmarks.visit import Clock
 from ideal_models.models.checks import draw_parameters
 from ideal_models.sampling.likelihood import Likelihood
 from ideal_models.sampling.response import ITEMS, PERSONS
@@ -29,16 +30,11 @@ CASES = {
 
 
 def measure(case: str) -> dict[str, float]:
-    model, row = CASES[case](), {}
-    start = time.perf_counter()
-    fit = model.fit(random_seed=1, progressbar=False)
-    row["fit"], row["fit MB"] = time.perf_counter() - start, runners.peak_megabytes()
-    for call in (fit.diagnose, fit.scores, fit.items, fit.fit_statistics, fit.loo):
-        start = time.perf_counter()
-        call()
-        row[call.__name__] = time.perf_counter() - start
-    convergence = fit.diagnose().convergence
-    return row | {"all MB": runners.peak_megabytes(), "least ESS": convergence.min_ess.min()}
+    model, clock = CASES[case](), Clock()
+    fit = clock("fit", model.fit, random_seed=1, progressbar=False)
+    clock("LOO", fit.loo)
+    figures = {f"{call} {name}": x for call, row in clock.rows.items() for name, x in row.items()}
+    return figures | {"least ESS": fit.diagnose().convergence.min_ess.min()}
 
 
 def cell_costs() -> pd.Series:
