@@ -43,6 +43,12 @@ class Covariates:
         """Each column's sd, to a power of two, so that similar data sets share their priors."""
         return 2 ** np.log2(self.matrix.std(axis=0)).round()
 
+    def index(self) -> pd.Index:
+        """For a table of coefficients."""
+        if not self.names:
+            raise ValueError("This model has no coefficients. Make it with covariates='age + ...'.")
+        return pd.Index(self.names, name="covariate")
+
     def of(self, table: pd.DataFrame) -> np.ndarray:
         """The same columns for other persons."""
         if self.formula is None:

@@ -1,4 +1,4 @@
-"""How problems with data are reported."""
+"""How problems with data and arguments are reported."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -16,3 +16,10 @@ class DataError(ValueError):
 def show(values: Iterable[Any]) -> str:
     texts = [repr(value) for value in values]
     return ", ".join(texts if len(texts) <= 8 else [*texts[:4], "...", texts[-1]])
+
+
+def choice(name: str, value: object, options: tuple[object, ...]) -> int:
+    """The position of an argument's `value` among its `options`."""
+    if value not in options:
+        raise ValueError(f"{name}={value!r} is not valid. Use {' or '.join(map(repr, options))}.")
+    return options.index(value)

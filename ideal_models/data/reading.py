@@ -12,7 +12,7 @@ from ideal_models.data.formats import Contents, Reader
 from ideal_models.data.labels import apply_labels, with_labels
 from ideal_models.data.long import widen
 from ideal_models.data.responses import Responses
-from ideal_models.data.shape import as_table
+from ideal_models.data.shape import as_table, check_not_transposed
 
 
 def read_responses(
@@ -90,6 +90,9 @@ def read_responses(
         shared = [labels[column] for column in answers if column in labels]
         own = dict.fromkeys(answers.index, shared[0]) if shared else {}
         answers = answers.T.rename_axis("person")
+    elif person is not None:  # which vouches for a survey of few persons, but not for odd labels
+        check_not_transposed(answers)
+        answers = answers.rename_axis("person")
     if items is not None:
         _require(as_list(items), answers.columns)
         answers = answers[as_list(items)]

@@ -11,7 +11,7 @@ import pandas as pd
 from ideal_models.data.coding import MISSING, PerItem, as_list, by_item, encode
 from ideal_models.data.display import card
 from ideal_models.data.errors import DataError, show
-from ideal_models.data.shape import as_table, check_not_transposed
+from ideal_models.data.shape import as_table, check_not_transposed, check_survey_shape
 
 
 class Responses:
@@ -60,6 +60,7 @@ class Responses:
         table = as_table(data)
         check_not_transposed(table)
         self.codes, self.categories, self.set_aside = self._encode(table, missing, categories)
+        check_survey_shape(table, self.n_categories)
         self._missing = by_item(missing, table.columns, "missing")
         self.person_info = pd.DataFrame(person_info).reindex(table.index).rename_axis("person")
         self.item_info = pd.DataFrame(item_info).reindex(table.columns).rename_axis("item")
@@ -100,17 +101,13 @@ class Responses:
             (self.items[constant & observed.any(axis=0)], "items got only one answer from all"),
         ):
             notes += [f"{len(labels)} {what}: {show(labels.tolist())}."] * (len(labels) > 0)
-        if np.median(self.n_categories) > 3 and self.shape[1] > max(3 * self.shape[0], 50):
-            notes.append(
-                f"{self.shape[0]} persons and {self.shape[1]} items are odd for a survey. If the "
-                "table is transposed, pass table.T."
-            )
         return notes
 
     def to_frame(self, values: np.ndarray | None = None) -> pd.DataFrame:
         """The category numbers, or other `values` in their place, labelled; NaN where missing."""
         values = self.codes if values is None else values
-        return pd.DataFrame(np.where(self.observed, values, np.nan), self.persons, self.items)
+        table = np.where(self.observed, values, np.nan)
+        return pd.DataFrame(table, self.persons, self.items, copy=False)
 
     def filter(self, min_minority: float = 0.0, min_participation: float = 0.0) -> Self:
         """Drop lopsided items, then rarely seen persons, then items that are left unanimous.

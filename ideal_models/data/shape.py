@@ -10,6 +10,10 @@ from ideal_models.data.errors import DataError
 
 _ITEM = "items?|questions?|q|votes?|roll ?(call|number)s?|rc|bills?"
 _PERSON = "persons?|respondents?|resp|subjects?|legislators?|members?|justices?|voters?|icpsr"
+_TURN = (
+    "Pass table.T, or transposed=True to read_responses. If the rows are persons, name their "
+    "index 'person', or give read_responses their column as person=."
+)
 
 
 def as_table(data: Any) -> pd.DataFrame:
@@ -34,15 +38,24 @@ def as_table(data: Any) -> pd.DataFrame:
 
 
 def check_not_transposed(table: pd.DataFrame) -> None:
-    """Only the labels can show it."""
+    """By its labels."""
     rows, columns = table.index, table.columns
     if (_named(rows, _ITEM) and not _named(columns, _ITEM)) or (
         _named(columns, _PERSON) and not _named(rows, _PERSON)
     ):
         raise DataError(
             f"The table seems to be transposed: its rows ({rows.name or rows[0]!r}) look like "
-            "items or its columns like persons. Pass table.T, or transposed=True to "
-            "read_responses. If the rows are persons, name their index 'person'."
+            f"items or its columns like persons. {_TURN}"
+        )
+
+
+def check_survey_shape(table: pd.DataFrame, sizes: np.ndarray) -> None:
+    """Votes often outnumber voters, but a survey's items do not outnumber its respondents."""
+    (persons, items), vouched = table.shape, table.index.name == "person"
+    if np.median(sizes) > 3 and items > max(3 * persons, 50) and not vouched:
+        raise DataError(
+            f"The table seems to be transposed: {persons} persons and {items} items are odd for "
+            f"answers on a scale. {_TURN}"
         )
 
 

@@ -11,11 +11,11 @@ import xarray as xr
 from scipy.stats import norm
 
 from ideal_models.data.display import card
+from ideal_models.data.errors import choice
 from ideal_models.mml import search
 from ideal_models.mml.domain import Domain
 from ideal_models.mml.quadrature import Quadrature
 from ideal_models.posterior import ConvergenceWarning, tables
-from ideal_models.posterior.draws import choice
 from ideal_models.posterior.marginal import on_grid
 from ideal_models.posterior.orientation import Anchor, orient
 from ideal_models.posterior.protocols import ItemModel

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import logging
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -11,21 +12,24 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import pymc as pm
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
 from ideal_models.data import Responses
 from ideal_models.data.display import card
+from ideal_models.data.errors import choice
 from ideal_models.models import description
 from ideal_models.posterior import Fit
 from ideal_models.posterior.diagnosis import OTHER_RHAT
-from ideal_models.posterior.draws import choice
+from ideal_models.posterior.draws import Draws, pooled
 from ideal_models.posterior.orientation import Anchor
 from ideal_models.posterior.protocols import Step
-from ideal_models.posterior.rounds import Run
+from ideal_models.posterior.rounds import Run, is_final
 from ideal_models.posterior.settings import MAX_SWEEPS, Settings
+from ideal_models.posterior.threads import undisturbed
 from ideal_models.priors import Prior, PriorError
 from ideal_models.sampling import SamplerError
 from ideal_models.sampling.chain import STANDARD_TUNE
+
+_log = logging.getLogger("ideal_models")
 
 
 class ModelError(ValueError):
@@ -95,9 +99,13 @@ class Model[F: Fit](ABC):
     def oriented(self, idata: xr.DataTree, anchor: Anchor | None) -> xr.DataTree:
         """A copy whose draws agree on the direction of each scale."""
 
-    def _prepared(self, **options: Any) -> tuple[Self, Step, list[str]]:
-        """The model to sample, its step, and notes of how it differs from this one."""
-        return self, self.step(**options), []
+    def _prepared(self, **options: Any) -> tuple[Self, Step]:
+        """The model to sample, whose default bounds may be wider, and its step."""
+        return self, self.step(**options)
+
+    def _revised(self, sampled: Self, draws: Draws) -> Self | None:
+        """The model to sample instead, if `draws` show that a default did not suit the data."""
+        return None
 
     def _maximised(self, anchor: Anchor | None) -> Any:
         raise SamplerError(f"method='mml' cannot fit a {type(self).__name__}. Leave out method=.")
@@ -197,19 +205,40 @@ class Model[F: Fit](ABC):
             *(cores, random_seed, progressbar, mp_ctx, checkpoint),
         )
         self._check_anchor(anchor)
-        if choice("method", method, ("mcmc", "mml")):
-            return self._maximised(anchor)
-        settings.check_memory(self)
-        if checkpoint is not None and (found := description.resumed(self, settings)):
-            model, idata = found
-            run = Run(model, model.step(**options), settings, idata)
-        else:
-            with threadpool_limits(1):
-                model, step, notes = self._prepared(**options)
-            run = Run(model, step, settings, notes="\n".join(notes))
-        fit = self.fit_class(model, run.until_converged())
+        with undisturbed():
+            if choice("method", method, ("mcmc", "mml")):
+                return self._maximised(anchor)
+            fit = self._sampled(settings)
         fit.diagnose().warn()
         return fit
+
+    def _sampled(self, settings: Settings) -> F:
+        settings.check_memory(self)
+        if settings.checkpoint is not None and (found := description.resumed(self, settings)):
+            model, idata = found
+            run = Run(model, model.step(**settings.options), settings, idata)
+        else:
+            model, step = self._prepared(**settings.options)
+            run = Run(model, step, settings, notes=self._announce(model))
+        idata = run.until_converged()
+        try:
+            while is_final(idata) and (wider := self._revised(model, pooled(idata))):
+                step, notes = wider.step(**settings.options), self._announce(wider)
+                model, idata = wider, Run(wider, step, settings, notes=notes).until_converged()
+        except KeyboardInterrupt:
+            idata.attrs["interrupted"] = 1
+        return self.fit_class(model, idata)
+
+    def _announce(self, model: Self) -> str:
+        """Log the priors that `model` has in place of this one's, and return the same lines."""
+        notes = [
+            f"The default bounds of {name} were binding, so its prior is {prior!r}."
+            for name, prior in model.priors.items()
+            if prior != self.priors[name]
+        ]
+        for note in notes:
+            _log.warning(note)
+        return "\n".join(notes)
 
     def _repr_html_(self) -> str:
         with np.printoptions(threshold=4, edgeitems=1, precision=2):

@@ -11,7 +11,7 @@ import pytensor.tensor as pt
 from ideal_models.data import DataError
 from ideal_models.models.base import ModelError
 from ideal_models.priors.prior import INTERPRETED
-from ideal_models.sampling.population.prior import Hyper
+from ideal_models.sampling.population import Hyper
 from ideal_models.sampling.response import ITEMS, PERSONS, SHORTER_BY
 
 if TYPE_CHECKING:

@@ -11,13 +11,12 @@ import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 from pytensor.tensor import TensorVariable as Tensor
-from threadpoolctl import threadpool_limits
 
 from ideal_models.mml import MMLFit, fit_mml
-from ideal_models.models import checks
+from ideal_models.models import checks, widening
 from ideal_models.models.base import Model
 from ideal_models.models.population import Persons, as_responses
-from ideal_models.models.widening import bound_pressures, widen_until_free
+from ideal_models.posterior.draws import Draws
 from ideal_models.posterior.item_fit import ItemResponseFit
 from ideal_models.posterior.orientation import Anchor, Pin, orient, resolve_anchor
 from ideal_models.priors import Prior
@@ -25,7 +24,7 @@ from ideal_models.sampling import ParallelTempering
 from ideal_models.sampling.answers import answers_rv
 from ideal_models.sampling.chain import LadderChoice
 from ideal_models.sampling.likelihood import Cells
-from ideal_models.sampling.population.prior import Population, population_rv
+from ideal_models.sampling.population import Population, population_rv
 from ideal_models.sampling.reflection import ReflectionModel, record_reflection
 from ideal_models.sampling.response import ITEMS, PERSONS, SHORTER_BY, Parameter, Response
 
@@ -154,8 +153,7 @@ class ItemResponseModel(Model[ItemResponseFit]):
         )
 
     def _maximised(self, anchor: Anchor | None) -> MMLFit:
-        with threadpool_limits(1):  # its matrices are too small to share
-            return fit_mml(self, anchor)
+        return fit_mml(self, anchor)
 
     def _check_anchor(self, anchor: Anchor | None) -> list[Pin]:
         return resolve_anchor(
@@ -165,8 +163,11 @@ class ItemResponseModel(Model[ItemResponseFit]):
     def step(self, ladder: LadderChoice = "auto") -> ParallelTempering:  # type: ignore[override]
         return ParallelTempering(model=self.pymc_model, ladder=ladder, sweeps=2)
 
-    def _prepared(self, **options: Any) -> tuple[Self, ParallelTempering, list[str]]:
-        return widen_until_free(self, options)
+    def _prepared(self, **options: Any) -> tuple[Self, ParallelTempering]:
+        return widening.piloted(self, options)
+
+    def _revised(self, sampled: Self, draws: Draws) -> Self | None:
+        return widening.widen_one(self, sampled, sampled.binding_bounds(draws))
 
     def oriented(self, idata: xr.DataTree, anchor: Anchor | None) -> xr.DataTree:
         """A person is an anchor in the period in which they answered most."""
@@ -179,6 +180,6 @@ class ItemResponseModel(Model[ItemResponseFit]):
             }
         return orient(idata, anchor)
 
-    def bound_pressures(self, draws: Mapping[str, np.ndarray]) -> dict[tuple[str, str], float]:
-        """By parameter and bound, how hard `draws` press on it. Above 1, the bound binds."""
-        return bound_pressures(self, draws)
+    def binding_bounds(self, draws: Draws) -> list[widening.Bound]:
+        """The bounds of the priors that clearly censor a fit's `draws`."""
+        return widening.clearly_binding(self, draws)

@@ -12,7 +12,7 @@ from ideal_models.data.formulas import formula_variables
 from ideal_models.data.shape import as_table
 from ideal_models.models.base import ModelError
 from ideal_models.priors import Prior, PriorError
-from ideal_models.sampling.population.prior import Population
+from ideal_models.sampling.population import Population
 
 
 def as_responses(data: Any, covariates: str | None) -> Responses:

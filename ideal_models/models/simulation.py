@@ -52,9 +52,8 @@ def simulate(
     <Responses: 100 persons x 10 items, 4 categories, 0% missing>
     """
     if isinstance(model, type):
-        model = model(
-            Responses(np.zeros((persons, items)), categories=range(categories)), **options
-        )
+        design = pd.DataFrame(np.zeros((persons, items))).rename_axis("person")
+        model = model(Responses(design, categories=range(categories)), **options)
     rng, response = np.random.default_rng(random_seed), model.response
     shapes = model.shapes | {"theta": (len(model.persons.index), *model.shapes["theta"][1:])}
     given = {}

@@ -4,48 +4,56 @@ ArviZ takes one parameter at a time, which for a legislature lasts about as long
 The tests hold these figures equal to its own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import scipy.fft
 from scipy.special import ndtri
 
+from ideal_models.posterior.threads import side_by_side
 from ideal_models.sampling.kernels import simd
 
-_CHUNK = 128  # parameters at a time, which keeps the work in cache
+_FEWEST_DRAWS = 4
+_CHUNK = 64  # parameters at a time, which keeps the work in cache
 
 
-def rhat_and_ess(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def rhat_and_ess(draws: np.ndarray, cores: int | None = None) -> np.ndarray:
     """Both figures for each parameter of a chains x draws x parameters array."""
-    chains, length, parameters = draws.shape
-    half = length // 2
-    rhat, ess = np.full((2, parameters), np.nan)
-    size = 2 * chains * half
+    size = 2 * len(draws) * (draws.shape[1] // 2)
     scores = ndtri((np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4))  # by half ranks
-    for chunk, halves in _chunks(draws):
+
+    def both(halves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = halves.reshape(-1, size)
-        bulk = _normal_scores(values, values.argsort(), scores)
         folded = abs(values - np.median(values, axis=1, keepdims=True))
-        tail = _normal_scores(folded, folded.argsort(), scores)
-        bulk, tail = (z.reshape(-1, 2 * chains, half) for z in (bulk, tail))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            rhat[chunk], ess[chunk] = np.fmax(_rhat(bulk), _rhat(tail)), _ess(bulk)
-    return rhat, ess
+        bulk, tail = (
+            _normal_scores(x, x.argsort(), scores).reshape(halves.shape) for x in (values, folded)
+        )
+        return np.fmax(_rhat(bulk), _rhat(tail)), _ess(bulk)
+
+    if draws.shape[1] < _FEWEST_DRAWS:
+        return np.full((2, draws.shape[2]), np.nan)
+    return _in_chunks(both, draws, cores)
 
 
 def mean_ess(draws: np.ndarray) -> np.ndarray:
     """The ESS of each parameter's mean, from which ArviZ sets the length of PSIS tails."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.concatenate([_ess(halves) for _, halves in _chunks(draws)])
+    return _in_chunks(_ess, draws, None)
 
 
-def _chunks(draws: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-    """Some parameters at a time, as parameters x half chains x draws."""
+def _in_chunks(
+    figures: Callable[[np.ndarray], Any], draws: np.ndarray, cores: int | None
+) -> np.ndarray:
+    """`figures` takes some parameters x half chains x draws."""
     half = draws.shape[1] // 2
-    for start in range(0, draws.shape[2] if half >= 2 else 0, _CHUNK):
-        chunk = slice(start, start + _CHUNK)
-        halves = np.concatenate([draws[:, :half, chunk], draws[:, -half:, chunk]])
-        yield chunk, np.ascontiguousarray(halves.transpose(2, 0, 1))
+
+    def of_chunk(start: int) -> Any:
+        chunk = draws[..., start : start + _CHUNK]
+        halves = np.concatenate([chunk[:, :half], chunk[:, -half:]])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return figures(np.ascontiguousarray(halves.transpose(2, 0, 1)))
+
+    return np.hstack(list(side_by_side(of_chunk, range(0, draws.shape[2], _CHUNK), cores)))
 
 
 @simd.kernel

@@ -1,10 +1,9 @@
 """Response curves: every item's category probabilities along the scale."""
 
-from typing import Any
-
 import numpy as np
 
 from ideal_models.posterior.protocols import ItemModel
+from ideal_models.posterior.threads import average
 from ideal_models.sampling.likelihood import Cells, Likelihood
 from ideal_models.sampling.response import PERSONS
 
@@ -16,17 +15,22 @@ class Curves:
     """Evaluates all items at `points` places on the scale."""
 
     def __init__(self, model: ItemModel, points: int) -> None:
-        sizes = model.cells.sizes
-        self._impossible = np.where(np.arange(sizes.max())[:, None, None] < sizes, 0, -np.inf)
-        matrices = (np.tile(np.minimum(k, sizes - 1), (points, 1)) for k in range(sizes.max()))
-        self._likelihoods = [
-            Likelihood(model.response, Cells.from_matrix(m, sizes)) for m in matrices
-        ]
+        sizes, categories = model.sizes, np.arange(model.sizes.max())[:, None]
+        self._impossible, self._copies = categories >= sizes, len(categories)
+        # The items once for each category, as if everyone had given that answer.
+        answers = np.minimum(categories, sizes - 1).ravel()
+        item, point = np.indices((answers.size, points)).reshape(2, -1)
+        cells = Cells(
+            point, item, answers[item], np.tile(sizes, self._copies), (points, answers.size)
+        )
+        self._likelihood = Likelihood(model.response, cells)
 
     def log_probabilities(self, persons: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """Categories x points x items, from a block of points and a block of items."""
-        values = np.array([like.by_cell((persons, items)) for like in self._likelihoods])
-        return values.reshape(len(values), persons.shape[1], -1) + self._impossible
+        """Categories x items x points, from a block of points and a block of items."""
+        values = self._likelihood.by_draw(persons[None], np.tile(items, self._copies)[None])
+        values = values.reshape(*self._impossible.shape, -1)
+        values[self._impossible] = -np.inf
+        return values
 
     def probabilities(self, persons: np.ndarray, items: np.ndarray) -> np.ndarray:
         values = np.exp(self.log_probabilities(persons, items))
@@ -41,32 +45,36 @@ def along_first_axis(model: ItemModel, theta: np.ndarray) -> np.ndarray:
 
 
 def nonmonotonic(model: ItemModel, persons: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """Draws x items: whether the expected answer both rises and falls across the persons.
+    """By item, the share of draws in which the expected answer rises and falls across the persons.
 
     As in Duck-Mayr and Montgomery (2023), it is taken to 3 decimals at 100 points.
     """
-    curves, found = Curves(model, _POINTS), []
-    for theta, parameters in zip(persons[:, 0], items, strict=True):
-        grid = along_first_axis(model, np.linspace(theta.min(), theta.max(), _POINTS))
-        probabilities = curves.probabilities(grid, parameters)
-        expected = np.tensordot(np.arange(len(probabilities)), probabilities, axes=1)
-        change = np.diff(np.rint(expected * 10**_DECIMALS), axis=0)
-        found.append((change > 0).any(axis=0) & (change < 0).any(axis=0))
-    return np.array(found)
+    curves = Curves(model, _POINTS)
+
+    def folds(s: int) -> np.ndarray:
+        theta = np.linspace(persons[s, 0].min(), persons[s, 0].max(), _POINTS)
+        probabilities = curves.probabilities(along_first_axis(model, theta), items[s])
+        expected = sum(k * p for k, p in enumerate(probabilities))
+        change = np.diff(np.rint(expected * 10**_DECIMALS))
+        return (change > 0).any(axis=1) & (change < 0).any(axis=1)
+
+    return average(folds, len(items))
 
 
 def mean_curves(model: ItemModel, theta: np.ndarray, items: np.ndarray) -> np.ndarray:
     """Points x items x categories, averaged over draws x rows x items."""
     curves, points = Curves(model, len(theta)), along_first_axis(model, theta)
-    total: Any = sum(curves.probabilities(points, draw) for draw in items)
-    return np.moveaxis(total / len(items), 0, -1)
+    values = average(lambda s: curves.probabilities(points, items[s]), len(items))
+    return (values / values.sum(axis=0)).T
 
 
 def information(model: ItemModel, theta: np.ndarray, items: np.ndarray) -> np.ndarray:
     """Points x items: Fisher information, ``4 sum (d sqrt(p) / d theta) ** 2``, averaged."""
-    curves, total = Curves(model, len(theta)), np.zeros((len(theta), items.shape[-1]))
-    below, above = (along_first_axis(model, theta + h) for h in (-_STEP / 2, _STEP / 2))
-    for draw in items:
-        low, high = (np.sqrt(curves.probabilities(points, draw)) for points in (below, above))
-        total += 4 * (((high - low) / _STEP) ** 2).sum(axis=0)
-    return total / len(items)
+    curves = Curves(model, len(theta))
+    sides = [along_first_axis(model, theta + h) for h in (-_STEP / 2, _STEP / 2)]
+
+    def of_draw(s: int) -> np.ndarray:
+        low, high = (np.sqrt(curves.probabilities(points, items[s])) for points in sides)
+        return 4 * (((high - low) / _STEP) ** 2).sum(axis=0)
+
+    return average(of_draw, len(items)).T

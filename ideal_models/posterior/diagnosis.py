@@ -28,13 +28,15 @@ class Findings(NamedTuple):
     checks: dict[str, float]
 
 
-def convergence_table(posterior: xr.Dataset, sizes: np.ndarray, rhat_limit: float) -> xr.Dataset:
+def convergence_table(
+    posterior: xr.Dataset, sizes: np.ndarray, rhat_limit: float, cores: int | None
+) -> xr.Dataset:
     """For each variable, its worst R-hat and bulk ESS, and where they are."""
     rows = {}
     for name, variable in posterior.items():
         labels = [variable.get_index(dim).astype(str) for dim in variable.dims[2:]]
         names = pd.MultiIndex.from_product(labels).map(", ".join) if labels else pd.Index([""])
-        rhat, ess = rhat_and_ess(variable.values.reshape(*variable.shape[:2], -1))
+        rhat, ess = rhat_and_ess(variable.values.reshape(*variable.shape[:2], -1), cores)
         if (mask := existing(variable.dims[-1], sizes)) is not None:
             names, rhat, ess = (values[mask.ravel()] for values in (names, rhat, ess))
         rhat, ess = np.nan_to_num(rhat, nan=np.inf, posinf=np.inf), np.nan_to_num(ess)

@@ -25,10 +25,3 @@ def count(draws: Draws) -> int:
 def blocks(response: Response, draws: Draws) -> tuple[np.ndarray, np.ndarray]:
     """The persons' and the items' blocks, each draws x rows x units."""
     return response.pack(draws, PERSONS), response.pack(draws, ITEMS)
-
-
-def choice(name: str, value: object, options: tuple[object, ...]) -> int:
-    """The position of an argument's `value` among its `options`."""
-    if value not in options:
-        raise ValueError(f"{name}={value!r} is not valid. Use {' or '.join(map(repr, options))}.")
-    return options.index(value)

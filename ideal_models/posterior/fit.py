@@ -19,6 +19,7 @@ from ideal_models.posterior.observations import Observations
 from ideal_models.posterior.protocols import Model
 from ideal_models.posterior.rounds import Run
 from ideal_models.posterior.settings import Settings
+from ideal_models.posterior.threads import undisturbed
 from ideal_models.sampling.step import checked_count
 
 type LeftOut = Literal["cell", "person"] | None
@@ -158,8 +159,9 @@ class Fit(ABC):
             mp_ctx=mp_ctx,
         )
         settings.check_memory(self.model)
-        step = self.model.step(**settings.options)
-        idata = Run(self.model, step, settings, self.idata).extended()
+        with undisturbed():
+            step = self.model.step(**settings.options)
+            idata = Run(self.model, step, settings, self.idata).extended()
         for name, group in self.idata.children.items():
             if name not in idata.children and ("draw" not in group.dims or "prior" in name):
                 idata[name] = group.copy()

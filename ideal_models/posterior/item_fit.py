@@ -9,10 +9,11 @@ import pandas as pd
 import xarray as xr
 from numpy.random import Generator
 
+from ideal_models.data.errors import choice
 from ideal_models.posterior import curves, predictive, tables
 from ideal_models.posterior.crossvalidation import ComparisonError
 from ideal_models.posterior.diagnosis import Findings
-from ideal_models.posterior.draws import Draws, blocks, choice, pooled
+from ideal_models.posterior.draws import Draws, blocks, pooled
 from ideal_models.posterior.fit import Fit, LeftOut
 from ideal_models.posterior.marginal import person_log_likelihood, score_new
 from ideal_models.posterior.observations import LeftOutCells, LeftOutPersons, Observations
@@ -22,7 +23,6 @@ from ideal_models.sampling.likelihood import Cells
 from ideal_models.sampling.response import ITEMS, PERSONS
 
 _SURVEY_RATIO = 5  # persons per item from which data counts as a survey
-_CLEARLY_BINDING = 1.25
 
 # Summaries that evaluate the response function use evenly spaced draws, at most so many.
 _CURVE_DRAWS, _PROBABILITY_DRAWS = 500, 2000
@@ -121,17 +121,16 @@ class ItemResponseFit(Fit):
         model, draws = self.model, pooled(self.idata)
         table = tables.item_table(model, draws, prob)
         means = {name: values.mean(axis=0, keepdims=True) for name, values in draws.items()}
-        (table["nonmonotonic"],) = curves.nonmonotonic(model, *blocks(model.response, means))
+        table["nonmonotonic"] = curves.nonmonotonic(model, *blocks(model.response, means)) > 0
         some = blocks(model.response, pooled(self.idata, _CURVE_DRAWS))
-        table["p_nonmonotonic"] = curves.nonmonotonic(model, *some).mean(axis=0)
+        table["p_nonmonotonic"] = curves.nonmonotonic(model, *some)
         return tables.with_info(table, model.responses.item_info)
 
     def coefficients(self, dimension: int = 1, *, prob: float = 0.95) -> pd.DataFrame:
         """Each covariate's effect on theta: its `mean`, `sd`, `lower` and `upper`."""
-        if not (names := self.model.persons.covariates.names):
-            raise ValueError("This model has no coefficients. Make it with covariates='age + ...'.")
+        names = self.model.persons.covariates.index()
         draws = np.atleast_3d(pooled(self.idata)["coefficient"])[..., self._axis(dimension)]
-        return pd.DataFrame(tables.summarise(draws, prob), pd.Index(names, name="covariate"))
+        return pd.DataFrame(tables.summarise(draws, prob), names)
 
     def fit_statistics(self, by: Literal["person", "item"] | None = None) -> Any:
         """How well the posterior mean probabilities reproduce the answers, in sample.
@@ -242,12 +241,9 @@ class ItemResponseFit(Fit):
         return predictive.item_statistics(answers)
 
     def _findings(self) -> Findings:
-        rotated = [p.name for p in self.model.response.parameters if p.dim == "dimension"]
-        draws = {name: v for name, v in pooled(self.idata).items() if name not in rotated}
         problems = [
             f"The {bound} bound of the prior of {name} censors its posterior, which "
             "can distort the scale. Unless you mean it to, pass a wider one in priors=."
-            for (name, bound), pressure in self.model.bound_pressures(draws).items()
-            if pressure > _CLEARLY_BINDING
+            for name, bound in self.model.binding_bounds(pooled(self.idata))
         ]
         return Findings(problems, [], {})

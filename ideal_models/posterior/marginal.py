@@ -1,6 +1,6 @@
 """Persons' positions on a grid, for integrating them out and for scoring new people."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ import scipy.sparse
 from scipy.special import logsumexp
 
 from ideal_models.posterior.curves import Curves
-from ideal_models.posterior.draws import Draws
+from ideal_models.posterior.draws import Draws, count
 from ideal_models.posterior.protocols import ItemModel
 from ideal_models.posterior.tables import ranks_among, tails
+from ideal_models.posterior.threads import average, in_runs
 from ideal_models.sampling.likelihood import Cells
 from ideal_models.sampling.response import ITEMS, PERSONS
 
@@ -35,13 +36,13 @@ class Grid:
         dimensions, (lower, upper) = theta.shape[-1], self._extent(theta)
         # A posterior can be narrower than its sd where it has two modes, hence the cap.
         step = min(0.9 * np.quantile(theta.std(axis=0), 0.02), 0.2 * theta.std())
-        count = int(min(fineness * (upper - lower) / step, _MOST_POINTS ** (1 / dimensions)))
-        if (upper - lower) / count > 2 * step:
+        steps = int(min(fineness * (upper - lower) / step, _MOST_POINTS ** (1 / dimensions)))
+        if (upper - lower) / steps > 2 * step:
             raise ValueError(
                 f"Persons this sharply measured cannot be integrated over {dimensions} dimensions. "
                 "Leave out cells instead, or add new people to the data and fit again."
             )
-        self.axis = np.linspace(lower, upper, count + 1)
+        self.axis = np.linspace(lower, upper, steps + 1)
         mesh = np.meshgrid(*[self.axis] * dimensions, indexing="ij")
         self._points = np.reshape(mesh, (dimensions, -1))
         self._curves = Curves(model, self._points.shape[1])
@@ -60,10 +61,10 @@ class Grid:
             covered = covered[[0, -1]] + [-reach, reach]
         return min(covered[0], theta.min() - margin), max(covered[-1], theta.max() + margin)
 
-    def log_joints(
+    def log_joint(
         self, cells: Cells, covariates: np.ndarray, fitted: np.ndarray | None
-    ) -> Iterator[np.ndarray]:
-        """For each draw, persons x points: the log of prior mass times likelihood.
+    ) -> Callable[[int], np.ndarray]:
+        """Of a draw's number, persons x points: the log of prior mass times likelihood.
 
         `fitted` says which of the fitted persons those in `cells` are, if they are not new.
         """
@@ -75,13 +76,16 @@ class Grid:
                 "Add them to the data with priors of their own, and fit again."
             )
         priors = priors[:, fitted] if priors.shape[1] > 1 else priors
-        for s, block in enumerate(self._model.response.pack(self._draws, ITEMS)):
-            table = self._curves.log_probabilities(self._points, block).transpose(0, 2, 1)
-            table = np.maximum(table, _FLOOR).astype(np.float32).reshape(answers.shape[1], -1)
+        items = self._model.response.pack(self._draws, ITEMS)
+
+        def of_draw(s: int) -> np.ndarray:
+            table = self._curves.log_probabilities(self._points, items[s])
             prior = priors[s % len(priors)]
             if covariates.size:
                 prior = self._shifted(prior, covariates @ self._draws["coefficient"][s], fitted)
-            yield answers @ table + prior
+            return answers @ table.clip(_FLOOR, out=table).reshape(answers.shape[1], -1) + prior
+
+        return of_draw
 
     def _shifted(
         self, prior: np.ndarray, shifts: np.ndarray, fitted: np.ndarray | None
@@ -127,16 +131,18 @@ def on_grid(masses: np.ndarray, axis: np.ndarray, prob: float) -> pd.DataFrame:
 def normalised(log_joint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's masses, and the logarithm of its total."""
     peak = log_joint.max(axis=1, keepdims=True)
-    masses = np.exp(np.maximum(log_joint - peak, -60))
-    totals = masses.sum(axis=1, keepdims=True)
-    return masses / totals, (peak + np.log(totals))[:, 0]
+    masses = log_joint - peak
+    np.exp(masses.clip(-60, out=masses), out=masses)
+    masses /= (totals := masses.sum(axis=1, keepdims=True))
+    return masses, (peak + np.log(totals))[:, 0]
 
 
 def person_log_likelihood(model: ItemModel, draws: Draws, persons: np.ndarray) -> np.ndarray:
     """Draws x `persons`: the log-probability of their answers, theta integrated out."""
     cells, covariates = model.cells.take(PERSONS, persons), model.persons.covariates.matrix[persons]
-    joints = Grid(model, draws).log_joints(cells, covariates, persons)
-    return np.array([normalised(joint)[1] for joint in joints])
+    joint = Grid(model, draws).log_joint(cells, covariates, persons)
+    runs = in_runs(lambda run: [normalised(joint(s))[1] for s in run], count(draws))
+    return np.concatenate(list(runs))
 
 
 def score_new(
@@ -150,10 +156,11 @@ def score_new(
     """The posterior of new people, averaged over the items' draws, and ranked among the fitted."""
     theta = np.atleast_3d(draws["theta"])
     grid = Grid(model, draws, fineness=3 if theta.shape[-1] == 1 else 1)
-    masses = sum(normalised(joint)[0] for joint in grid.log_joints(cells, covariates, None))
+    joint = grid.log_joint(cells, covariates, None)
+    masses = average(lambda s: normalised(joint(s))[0], count(draws))
     masses = np.reshape(masses, (cells.shape[0], *[len(grid.axis)] * theta.shape[-1]))
     masses = np.moveaxis(masses, 1 + dimension, 1).reshape(cells.shape[0], len(grid.axis), -1)
-    masses = masses.sum(axis=2, dtype=float)
+    masses = masses.sum(axis=2)
     masses /= masses.sum(axis=1, keepdims=True)
 
     table = on_grid(masses, grid.axis, prob)

@@ -3,21 +3,21 @@
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy.special import logsumexp
-from threadpoolctl import threadpool_limits
 
 from ideal_models.posterior.draws import Draws, blocks, count
 from ideal_models.posterior.integrated import integrated_log_likelihood
 from ideal_models.posterior.protocols import ItemModel, Model
 from ideal_models.posterior.psis import Pointwise, psis
+from ideal_models.posterior.statistics import mean_probability
+from ideal_models.posterior.threads import side_by_side
 from ideal_models.sampling.kernels.tracing import NotElementwise
 from ideal_models.sampling.likelihood import Likelihood
 from ideal_models.sampling.response import ITEMS, PERSONS
 
-_CHUNK_VALUES = 40_000_000  # held at once by each of two threads
+_CHUNK_VALUES = 40_000_000  # held at once by each thread
 
 
 class Observations(ABC):
@@ -65,8 +65,7 @@ class LeftOutPersons(Observations):
         self.labels = model.responses.persons[self._rows].to_numpy()
 
     def log_likelihood(self, draws: Draws, chosen: np.ndarray) -> np.ndarray:
-        with threadpool_limits(1):  # its matrices are too small to share
-            return self._marginal(draws, self._rows[chosen])
+        return self._marginal(draws, self._rows[chosen])
 
     def lppd(self, draws: Draws, chosen: np.ndarray) -> np.ndarray:
         return logsumexp(self.log_likelihood(draws, chosen), axis=0) - np.log(count(draws))
@@ -90,15 +89,13 @@ class LeftOutCells(Observations):
         self.model, self.strata = model, model.cells.item
         self.labels = np.arange(len(model.cells.item))
 
-    def _likelihood(self, chosen: np.ndarray) -> Likelihood:
-        return Likelihood(self.model.response, self.model.cells.where(chosen))
-
     def log_likelihood(self, draws: Draws, chosen: np.ndarray) -> np.ndarray:
-        return self._likelihood(chosen).by_draw(*blocks(self.model.response, draws))
+        response, cells = self.model.response, self.model.cells.where(chosen)
+        return Likelihood(response, cells).by_draw(*blocks(response, draws))
 
     def lppd(self, draws: Draws, chosen: np.ndarray) -> np.ndarray:
-        pairs = zip(*blocks(self.model.response, draws), strict=True)
-        return np.log(self._likelihood(chosen).mean_probability(pairs))
+        response, cells = self.model.response, self.model.cells.where(chosen)
+        return np.log(mean_probability(response, cells, blocks(response, draws)))
 
     def pointwise(self, draws: Draws, efficiency: float) -> Pointwise:
         cells, response = self.model.cells, self.model.response
@@ -113,8 +110,7 @@ class LeftOutCells(Observations):
             matrix = Likelihood(response, cells.take(side, units)).by_draw(*parts)
             result[:, chunk_of == chunk] = psis(matrix, efficiency)
 
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(fill, np.unique(chunk_of)))
+        list(side_by_side(fill, np.unique(chunk_of)))
         return Pointwise(*result)
 
     def places(self, chosen: np.ndarray) -> tuple[np.ndarray, ...]:

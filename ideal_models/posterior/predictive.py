@@ -1,10 +1,12 @@
 """Replicated data, and checks of the observed data against it."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 from numpy.random import Generator
 
 from ideal_models.data import Responses
@@ -13,6 +15,8 @@ from ideal_models.posterior.tables import summarise
 from ideal_models.sampling.likelihood import Likelihood
 
 type Statistic = Callable[[pd.DataFrame], Any]
+
+_SPARSE = 0.15  # the share of observed cells below which a sparse matrix is quicker
 
 
 def draw_codes(
@@ -25,11 +29,12 @@ def draw_codes(
         Likelihood(model.response, cells._replace(answer=np.minimum(k, highest)))
         for k in range(highest.max())
     ]
+    observed = np.flatnonzero(model.responses.observed)
     for blocks in draws:
         cumulative = np.exp([like.by_cell(blocks) for like in likelihoods]).cumsum(axis=0)
         answers = (cumulative <= rng.random(len(highest))).sum(axis=0)
         codes = np.full(model.responses.shape, -1, np.int8)
-        codes[model.responses.observed] = np.minimum(answers, highest)
+        codes.flat[observed] = np.minimum(answers, highest)
         yield codes
 
 
@@ -38,23 +43,37 @@ def item_statistics(answers: pd.DataFrame) -> pd.Series:
 
     The last shows ends against the middle, which a monotone model cannot replicate.
     """
-    means = answers.mean()
-    centred = (answers - means).fillna(0).to_numpy()
-    loadings = centred[np.square(centred).sum(axis=1).argmax()]
+    values = answers.to_numpy()
+    answered = (observed := values == values).sum(axis=0)
+    means = values.sum(axis=0, where=observed) / np.where(answered, answered, np.nan)
+    centred: Any = np.subtract(values, means, out=np.zeros(values.shape), where=observed)
+    loadings = centred[np.einsum("ij,ij->i", centred, centred).argmax()]
+    if answered.mean() < _SPARSE * len(values):
+        cells = np.divmod(np.flatnonzero(observed), len(means))
+        centred = scipy.sparse.csr_array((centred[cells], cells), values.shape)
     for _ in range(30):
         loadings = centred.T @ (centred @ loadings)
         loadings /= np.linalg.norm(loadings) + 1e-300
-    # A sign is arbitrary, so the linear correlation is given without one.
-    axis = (centred @ loadings)[:, None] - centred * loadings
-    square = axis**2 - (axis**2).mean(axis=0)
-    square -= axis * (square * axis).sum(axis=0) / ((axis**2).sum(axis=0) + 1e-300)
 
-    def correlation(other: np.ndarray) -> pd.Series:
-        scale = np.linalg.norm(other, axis=0) * np.linalg.norm(centred, axis=0) + 1e-300
-        return pd.Series((other * centred).sum(axis=0) / scale, answers.columns)
+    scores, squares = np.vander(centred @ loadings, 5, increasing=True), centred * centred
+    powers = centred, squares, squares * centred, squares * squares
+    sums = [scores.sum(axis=0), *((power.T @ scores).T for power in powers)]
 
-    parts = {"mean": means, "linear": correlation(axis).abs(), "quadratic": correlation(square)}
-    return pd.concat(parts, names=["statistic"])
+    def total(k: int, m: int = 0) -> Any:
+        """Of ``axis ** k * answer ** m``. An item's axis is the score less that item's part."""
+        return sum(math.comb(k, a) * (-loadings) ** a * sums[a + m][k - a] for a in range(k + 1))
+
+    def correlation(product: np.ndarray, square: np.ndarray) -> np.ndarray:
+        return product / np.sqrt(np.maximum(square * total(0, 2), 1e-12))
+
+    slope = total(3) / np.maximum(total(2), 1e-12)  # of the axis's square on the axis
+    residual = total(4) - total(2) ** 2 / len(values) - slope * total(3)
+    parts = {
+        "mean": means,
+        "linear": abs(correlation(total(1, 1), total(2))),  # its sign is arbitrary
+        "quadratic": correlation(total(2, 1) - slope * total(1, 1), residual),
+    }
+    return pd.DataFrame(parts, answers.columns).rename_axis(columns="statistic").unstack()
 
 
 def check(

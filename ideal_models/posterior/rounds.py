@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
 from ideal_models.posterior import storage
 from ideal_models.posterior.diagnosis import convergence_table, shortfall
@@ -85,8 +84,7 @@ class Run:
     @contextmanager
     def _interruptible(self) -> Iterator[None]:
         try:
-            with threadpool_limits(1):  # each chain has one core
-                yield
+            yield
         except KeyboardInterrupt:
             if self._idata is None:
                 raise
@@ -155,9 +153,14 @@ class Run:
         posterior = idata["posterior"].to_dataset().assign(_deterministics(model, idata))
         idata["posterior"] = posterior
         idata["convergence"] = convergence_table(
-            posterior[model.judged], model.sizes, model.rhat_limit
+            posterior[model.judged], model.sizes, model.rhat_limit, self._settings.cores
         )
         return idata
+
+
+def is_final(idata: xr.DataTree) -> bool:
+    """Whether a run ended by itself, with chains that agree."""
+    return not idata.attrs["interrupted"] and shortfall(idata["convergence"].to_dataset()) <= 1
 
 
 class _StopAllChains:

@@ -1,7 +1,7 @@
 """The arguments of a fit."""
 
 import json
-import os
+import math
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import xarray as xr
 
 from ideal_models.data.plain import from_plain, to_plain
 from ideal_models.posterior.protocols import Model
+from ideal_models.posterior.threads import usable_cores
 from ideal_models.sampling import SamplerError
 from ideal_models.sampling.chain import STANDARD_TUNE
 from ideal_models.sampling.step import checked_count
@@ -37,7 +38,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.cores is None:
-            self.cores = getattr(os, "process_cpu_count", os.cpu_count)() or 1
+            self.cores = usable_cores()
         least = {"draws": 4, "tune": 0, "chains": 1, "cores": 1, "max_sweeps": 1}
         for name in least:
             checked_count(name, getattr(self, name), least[name])
@@ -55,9 +56,10 @@ class Settings:
         return cls(**({name: from_plain(recorded[name]) for name in _RECORDED} | changes))
 
     def check_memory(self, model: Model) -> None:
-        shapes = model.pymc_model.initial_point(0)
-        values = (model.pymc_model.rvs_to_values[model.pymc_model[n]] for n in model.recorded)
-        per_draw = _COPIES * self.chains * sum(shapes[value.name].nbytes for value in values)
+        graph = model.pymc_model
+        dims = (graph.named_vars_to_dims.get(name, ()) for name in model.recorded)
+        values = sum(math.prod(len(graph.coords.get(d) or [0]) for d in own) for own in dims)
+        per_draw = _COPIES * self.chains * 8 * values
         if per_draw * self.draws > (free := psutil.virtual_memory().available):
             raise SamplerError(
                 f"{self.chains} chains of {self.draws} draws need about "

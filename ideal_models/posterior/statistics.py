@@ -5,19 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ideal_models.posterior.threads import in_runs
 from ideal_models.sampling.likelihood import Cells, Likelihood
 from ideal_models.sampling.response import Response
 
 
+def mean_probability(response: Response, cells: Cells, draws: Sequence[np.ndarray]) -> np.ndarray:
+    """Of each cell's answer, averaged over `draws`: both blocks, each draws x rows x units."""
+    likelihood, pairs = Likelihood(response, cells), list(zip(*draws, strict=True))
+    totals = in_runs(lambda run: likelihood.total_probability(pairs[s] for s in run), len(pairs))
+    return sum(totals, np.zeros(1)) / len(pairs)
+
+
 def mean_probabilities(response: Response, cells: Cells, draws: Sequence[np.ndarray]) -> np.ndarray:
-    """Cells x categories, averaged over `draws`: both blocks, each draws x rows x units."""
+    """The same for cells x categories."""
     sizes, index = cells.sizes[cells.item], np.arange(len(cells.item))
     result = np.zeros((len(index), cells.sizes.max()))
     # The given answer is evaluated directly, however unlikely; one other is what remains.
     for offset in range(cells.sizes.max() - 1):
         answer = (cells.answer + offset) % sizes
-        likelihood = Likelihood(response, cells._replace(answer=answer))
-        result[index, answer] = likelihood.mean_probability(zip(*draws, strict=True))
+        result[index, answer] = mean_probability(response, cells._replace(answer=answer), draws)
     last = index, (cells.answer - 1) % sizes
     result[last] = 0
     result[last] = np.maximum(1 - result.sum(axis=1), 0)

@@ -1,6 +1,7 @@
 """Posterior summaries as labelled tables."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,13 +15,19 @@ _RANKS = ["rank", "rank_lower", "rank_upper"]
 
 def summarise(draws: np.ndarray, prob: float) -> dict[str, np.ndarray]:
     """Mean, sd and equal-tailed interval of each column."""
-    lower, upper = np.quantile(np.ascontiguousarray(draws.T), tails(prob), axis=1)
+    lower, upper = _interval(draws, prob)
     return {
         "mean": draws.mean(axis=0),
         "sd": draws.std(axis=0, ddof=1),
         "lower": lower,
         "upper": upper,
     }
+
+
+def _interval(draws: np.ndarray, prob: float, method: Any = "linear") -> np.ndarray:
+    ordered = np.array(draws.T, order="C")
+    ordered.sort()  # which is vectorised, and leaves the quantiles little to do
+    return np.quantile(ordered, tails(prob), axis=1, overwrite_input=True, method=method)
 
 
 def tails(prob: float) -> list[float]:
@@ -44,7 +51,7 @@ def ranks(mean: pd.Series, draws: np.ndarray, prob: float) -> pd.DataFrame:
     """Of the persons' `mean`, from 1 for the lowest, with an interval from draws x persons."""
     drawn = np.empty(draws.shape, np.int32)
     np.put_along_axis(drawn, draws.argsort(axis=1), np.arange(1, len(mean) + 1), axis=1)
-    lower, upper = np.quantile(drawn.T.copy(), tails(prob), axis=1, method="inverted_cdf")
+    lower, upper = _interval(drawn, prob, "inverted_cdf")
     rank = mean.rank(method="first").astype(int)
     return pd.DataFrame({"rank": rank, "rank_lower": lower, "rank_upper": upper})
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 
 from ideal_models.priors.prior import INTERPRETED, Prior
 
@@ -30,20 +29,23 @@ def pressures(prior: Prior, draws: np.ndarray) -> dict[str, float]:
     if not np.isfinite(np.array([lower, upper], float)).all():
         return {}
     margin = _EDGE * (upper - lower)
-    edges = pt.as_tensor(np.array([lower + margin, upper - margin]))
-    below = np.exp(pm.logcdf(prior.dist(), edges).eval(mode=INTERPRETED))
     result = {}
-    for name, at_edge, expected, outward in (
-        ("lower", draws < lower + margin, below[0], lower < 0),
-        ("upper", draws > upper - margin, 1 - below[1], upper > 0),
+    for name, at_edge, outward in (
+        ("lower", draws < lower + margin, lower < 0),
+        ("upper", draws > upper - margin, upper > 0),
     ):
         if prior.parameters[name] == 0:  # a limit of meaning, not of convenience
             continue
         pinned = np.quantile(at_edge.mean(axis=0), 1 - _PINNED_PARAMETERS, method="inverted_cdf")
-        noise = np.sqrt(expected / (_EFFECTIVE_DRAWS * draws.shape[1]))
-        leaning = (at_edge.mean() - expected) / (_EXCESS_OVER_PRIOR + 2 * noise)
+        result[name] = pinned / _PINNED_DRAWS
         # Items that measure nothing always crowd a bound near zero, and do no harm there.
-        result[name] = max(pinned / _PINNED_DRAWS, leaning * outward)
+        if outward and at_edge.mean() > _EXCESS_OVER_PRIOR:
+            edge = lower + margin if name == "lower" else upper - margin
+            below = np.exp(pm.logcdf(prior.dist(), np.float64(edge)).eval(mode=INTERPRETED))
+            expected = below if name == "lower" else 1 - below
+            noise = np.sqrt(expected / (_EFFECTIVE_DRAWS * draws.shape[1]))
+            leaning = (at_edge.mean() - expected) / (_EXCESS_OVER_PRIOR + 2 * noise)
+            result[name] = max(result[name], leaning)
     return result
 
 

@@ -16,7 +16,9 @@ from ideal_models.sampling.kernels.cells import (
 )
 from ideal_models.sampling.response import ITEMS, PERSONS, Response
 
-_SPARSE_BELOW = 0.4  # the share of observed cells at which both layouts take about as long
+# Measured costs: of a cell, by the side of its row and whether that is sparse; and of each row.
+_CELL_COSTS = {(ITEMS, False): 1, (PERSONS, False): 1.1, (ITEMS, True): 2.1, (PERSONS, True): 3.6}
+_ROW_COST = 45
 
 
 class Cells(NamedTuple):
@@ -58,36 +60,33 @@ class Likelihood:
 
     def __init__(self, response: Response, cells: Cells) -> None:
         self.response, self.cells = response, cells
-        self._row_side, sparse = _layout(cells)
-        self._kernel = cell_kernel(response, self._row_side, sparse)
+        self._row_side, sparse, columns, lengths = min(
+            (layout for side in (ITEMS, PERSONS) for layout in _layouts(cells, side)),
+            key=_Layout.cost,
+        )
+        self._kernel = cell_kernel(response, self._row_side)
         row, column = cells.units(self._row_side), cells.units(1 - self._row_side)
-        n_rows, n_columns = cells.shape[self._row_side], cells.shape[1 - self._row_side]
-        self._padded = -(-n_columns // LANES) * LANES
+        starts = np.r_[0, lengths.cumsum()]
         if sparse:
             order = np.lexsort((column, row))
             self._position, columns = order.argsort(), column[order]
-            starts = np.searchsorted(row[order], np.arange(n_rows + 1))
         else:
-            self._position, columns = row * self._padded + column, column[:0]
-            starts = np.arange(n_rows + 1) * self._padded
+            self._position = (starts[:-1] - columns)[row] + column
         answers = np.full(starts[-1], -1, np.int8)
         answers[self._position] = cells.answer
-        self._data = answers, starts, columns.astype(np.uint32), cells.sizes.astype(float)
+        self._data = answers, starts, columns.astype(np.uint32), sparse, cells.sizes.astype(float)
 
     def by_unit(self, side: int, blocks: Sequence[np.ndarray]) -> np.ndarray:
         """The sum for each person, or for each item."""
-        if side == self._row_side:
-            mode, out = BY_ROW, np.empty(self.cells.shape[side])
-        else:
-            mode, out = BY_COLUMN, np.zeros(self._padded)
-        self._kernel.run(*self._data, *blocks, mode, out)
-        return out[: self.cells.shape[side]]
+        out = np.zeros(self.cells.shape[side])
+        self._kernel.run(*self._data, *blocks, BY_ROW if side == self._row_side else BY_COLUMN, out)
+        return out
 
     def by_cell(self, blocks: Sequence[np.ndarray]) -> np.ndarray:
         """The value of each cell, in the order of `cells`."""
         out = np.empty(self._data[0].size)
         self._kernel.run(*self._data, *blocks, BY_CELL, out)
-        return out[self._position]
+        return out.take(self._position)
 
     def by_draw(self, persons: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Draws x cells, in single precision, from both blocks' draws x rows x units."""
@@ -100,13 +99,12 @@ class Likelihood:
             _gather(out, self._position, row)
         return result
 
-    def mean_probability(self, draws: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
-        """The probability of each cell's answer, averaged over `draws` of both blocks."""
-        out, count = np.zeros(self._data[0].size), 0
+    def total_probability(self, draws: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
+        """The probability of each cell's answer, summed over `draws` of both blocks."""
+        out = np.zeros(self._data[0].size)
         for blocks in draws:
             self._kernel.run(*self._data, *blocks, ADD_PROBABILITY, out)
-            count += 1
-        return out[self._position] / count
+        return out.take(self._position)
 
 
 @simd.kernel
@@ -115,8 +113,26 @@ def _gather(values: np.ndarray, positions: np.ndarray, out: np.ndarray) -> None:
         out[k] = values[np.uint64(positions[k])]
 
 
-def _layout(cells: Cells) -> tuple[int, bool]:
-    """Which side makes the rows, and whether they are sparse. Short rows vectorise badly."""
-    persons, items = cells.shape
-    sparse = cells.answer.size < _SPARSE_BELOW * persons * items
-    return ITEMS if persons >= (items if sparse else min(items, 4 * LANES)) else PERSONS, sparse
+class _Layout(NamedTuple):
+    """Rows of persons or of items. A dense one runs from its first answer to its last."""
+
+    side: int
+    sparse: bool
+    firsts: np.ndarray
+    lengths: np.ndarray
+
+    def cost(self) -> float:
+        return (self.lengths * _CELL_COSTS[self.side, self.sparse] + _ROW_COST).sum()
+
+
+def _layouts(cells: Cells, side: int) -> list[_Layout]:
+    row, column = cells.units(side), cells.units(1 - side).astype(int)
+    firsts, ends = (
+        np.full(cells.shape[side], cells.shape[1 - side]),
+        np.zeros(cells.shape[side], int),
+    )
+    np.minimum.at(firsts, row, column)
+    np.maximum.at(ends, row, column + 1)
+    padded = -(-np.maximum(ends - firsts, 0) // LANES) * LANES
+    counts = np.bincount(row, minlength=firsts.size)
+    return [_Layout(side, False, firsts, padded), _Layout(side, True, firsts, counts)]

@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import pymc as pm
 
-from ideal_models.sampling.graphs import from_point
+from ideal_models.sampling.graphs import by_draw
 from ideal_models.sampling.step import ParallelTempering
 
 _TUNE, _DRAWS = 100, 200
@@ -16,10 +16,8 @@ def pilot_draws(step: ParallelTempering, model: pm.Model) -> dict[str, np.ndarra
     step = copy.copy(step)
     step.ladder, step.sweeps = 1, 1
     step.setup_chain(np.random.default_rng(0), _TUNE, _DRAWS)
-    natural = from_point(model)
-    point, draws = model.initial_point(0), []
-    for k in range(_TUNE + _DRAWS):
-        point, _ = step.step(point)
-        if k >= _TUNE:
-            draws.append(natural(point))
-    return {name: np.array([draw[name] for draw in draws]) for name in draws[0]}
+    start = model.initial_point(0)
+    points = [step.step(start)[0] for _ in range(_TUNE + _DRAWS)][_TUNE:]
+    stacked = {name: np.array([point[name] for point in points]) for name in start}
+    values = by_draw(model.value_vars, model.replace_rvs_by_values(model.free_RVs), stacked)
+    return {rv.name: draws for rv, draws in zip(model.free_RVs, values, strict=True)}

@@ -36,6 +36,10 @@ def record_reflection(model: pm.Model) -> None:
     model[REFLECTION].set_value(np.array([signs.get(n, 1.0) for n in model.coords[REFLECTED]]))
 
 
+def is_reversible(model: pm.Model) -> bool:
+    return REFLECTION in model.named_vars and bool((model[REFLECTION].get_value() < 0).any())
+
+
 def _signs(model: pm.Model) -> dict[str, float]:
     if (answers := observed_answers(model)) is None:
         return {}

@@ -1,6 +1,7 @@
 """The PyMC step method."""
 
 import logging
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -82,6 +83,8 @@ class ParallelTempering(BlockedStep):
         model = pm.modelcontext(model)
         self.vars = _all_variables(model, vars)
         self.ladder, self.sweeps = _checked_ladder(ladder), checked_count("sweeps", sweeps)
+        if REFLECTION in model.named_vars and not isinstance(model, ReflectionModel):
+            record_reflection(model)  # a copy does not notice the terms added to it
         self.target: Target
         try:
             self.target = BlockedTarget(model)
@@ -89,8 +92,6 @@ class ParallelTempering(BlockedStep):
             level = logging.WARNING if REFLECTION in model.named_vars else logging.INFO
             _log.log(level, "The model takes the general, slower path, because %s.", reason)
             self.target = GeneralTarget(model)
-        if REFLECTION in model.named_vars and not isinstance(model, ReflectionModel):
-            record_reflection(model)  # a copy does not notice the terms added to it
         self.blocked = isinstance(self.target, BlockedTarget)
         self._resumed_with_rivals: bool | None = None
         self.setup_chain(np.random.default_rng(), 0, 0)
@@ -149,19 +150,19 @@ class ParallelTempering(BlockedStep):
             self._progress = next(self._warm_up, np.inf)
 
     def _stats(self, chain: Chain) -> dict[str, Any]:
+        """As plain lists and numbers, which pass between processes far quicker than arrays."""
         ladder, rungs = chain.ladder, len(chain.ladder.betas)
-        betas, rates = np.full(MAX_RUNGS, np.nan), np.full(MAX_RUNGS - 1, np.nan)
-        betas[:rungs], rates[: rungs - 1] = ladder.betas, ladder.swap_rates
+        padding = [math.nan] * (MAX_RUNGS - rungs)
         return {
             "sweeps": self.sweeps,
             "rungs": rungs,
-            "beta": betas,
-            "swap_rate": rates,
-            "barrier": np.nan if chain.barrier is None else chain.barrier.total,
+            "beta": ladder.betas.tolist() + padding,
+            "swap_rate": ladder.swap_rates.tolist() + padding,
+            "barrier": math.nan if chain.barrier is None else chain.barrier.total,
             "round_trips": ladder.round_trips,
             "replica": ladder.labels[0],
-            "replicas": np.array(ladder.labels + [-1] * (MAX_RUNGS - rungs), np.int8),
-            "loglik": ladder.replicas[0].log_likelihood,
+            "replicas": ladder.labels + [-1] * len(padding),
+            "loglik": float(ladder.replicas[0].log_likelihood),
         }
 
     @staticmethod

@@ -230,5 +230,7 @@ def _first_invariant[T](
 
 def procrustes(products: np.ndarray) -> np.ndarray:
     """The orthogonal R that brings ``R @ x`` nearest to y, for each given ``y @ x.T``."""
+    if products.shape[-1] == 1:
+        return np.where(products < 0, -1.0, 1.0)
     left, _, right = np.linalg.svd(products)
     return left @ right

@@ -95,4 +95,12 @@ def test_what_is_set_aside_or_tells_nothing_is_reported():
         "1 items have no answer, and get the prior: 'empty'.",
         "1 items got only one answer from all: 'same'.",
     ]
-    assert "transposed" in im.Responses(np.tile(CODES, (3, 1)).T, categories=range(5)).notes[-1]
+
+
+def test_a_survey_with_far_more_items_than_persons_must_be_vouched_for():
+    wide = pd.DataFrame(np.tile(CODES, (3, 1)).T)
+    with pytest.raises(im.DataError, match="transposed: 3 persons and 120 items"):
+        im.Responses(wide, categories=range(5))
+    vouched = im.Responses(wide.rename_axis("person"), categories=range(5))
+    assert vouched.drop(persons=[0]).shape == (2, 120)
+    assert im.Responses(wide > 2).shape == (3, 120)

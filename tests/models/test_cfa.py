@@ -142,6 +142,14 @@ def test_same_keyed_items_alone_are_refused(table):
     assert CFA(table, {"left": FACTORS["left"]}, acquiescence=False).layout.factors == ["left"]
 
 
+def test_a_continuous_model_needs_items_of_one_range(table):
+    short = table.assign(lr1=table.lr1.clip(1, 3))
+    with pytest.raises(im.ModelError, match=r"'lr1' has 3 categories .* has 5.*ordinal=True"):
+        CFA(short, FACTORS)
+    for data in (im.Responses(short[ITEMS], categories=range(5)), im.Measurements(short[ITEMS])):
+        assert CFA(data, FACTORS).sample.answers.shape == (16, 900)
+
+
 def test_reverse_scored_items_are_noticed_and_turned_back():
     table = likert(0, 3000)
     scored = table.assign(**{item: 4 - table[item] for item in NEGATIVE})

@@ -7,6 +7,7 @@ import xarray as xr
 import ideal_models as im
 from benchmarks import samples
 from benchmarks.plain import ggum_probabilities
+from ideal_models.priors.bounds import DefaultBeta
 from tests.helpers import QUIET, small_ggum
 
 
@@ -84,6 +85,26 @@ def test_default_bounds_widen_and_given_ones_are_only_diagnosed(caplog):
     given = im.GGUM(votes, samples.paper_priors()).fit(200, tune=150, max_sweeps=2, **QUIET)
     assert given.idata.posterior.alpha.max() < 4
     assert any("upper bound of the prior of alpha" in p for p in given.diagnose().problems)
+
+
+def test_a_bound_that_the_pilot_missed_is_widened_after_the_fit(monkeypatch):
+    monkeypatch.setattr(im.TwoPL, "_prepared", lambda model: (model, model.step()))
+    monkeypatch.setitem(im.TwoPL.default_priors, "intercept", DefaultBeta(2, 2, -1, 1))
+    truth = {"slope": 1, "intercept": np.linspace(-2, 2, 10)}
+    answers = im.simulate(im.TwoPL, 600, 10, parameters=truth, random_seed=0)
+    fit = im.TwoPL(answers).fit(**QUIET)
+    assert fit.diagnose().ok and "bounds of intercept were binding" in fit.diagnose().notes[0]
+    errors = (fit.items().intercept - truth["intercept"]) / fit.items().intercept_sd
+    assert errors.abs().max() < 4.5
+
+
+def test_results_do_not_depend_on_the_number_of_cores(survey_fit, monkeypatch):
+    results = []
+    for cores in (1, 3):
+        monkeypatch.setattr("ideal_models.posterior.threads.usable_cores", lambda n=cores: n)
+        fit = type(survey_fit)(survey_fit.model, survey_fit.idata)
+        results.append([*fit.fit_statistics(), *fit.score(fit.model.responses)["mean"]])
+    assert results[0] == results[1]
 
 
 def test_a_chain_in_a_negligible_mode_is_restarted(survey_fit):

@@ -92,7 +92,7 @@ def test_shift_stretch_taper_and_flip_keep_the_joint_distribution(items, centre)
         structure.likelihood = Likelihood(structure.response, cells)
         replica = Replica(blocks, summary(blocks)[-1])
         for _ in range(10):
-            gauge.update(replica, 1.0, 0.0, rng)
+            gauge.update(structure, replica, 1.0, 0.0, rng)
         assert replica.log_likelihood == pytest.approx(summary(replica.position)[-1], abs=1e-3)
         changes.append((summary(replica.position) - summary(blocks))[: 7 if items >= 50 else 6])
     assert (np.std(changes, axis=0) > 0.01).all()

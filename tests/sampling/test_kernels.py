@@ -61,14 +61,30 @@ def test_likelihood_is_accurate_over_the_priors_whole_support(shape, sizes, obse
     exact, blocks = exact_ggum(cells, persons, items), (persons, items)
     error = 2e-6 * alpha_limit * sizes.max() ** 2  # single precision, on terms of this size
     np.testing.assert_allclose(likelihood.by_cell(blocks), exact, rtol=1e-6, atol=error)
-    np.testing.assert_allclose(likelihood.mean_probability([blocks] * 2), np.exp(exact), atol=error)
+    np.testing.assert_allclose(
+        likelihood.total_probability([blocks] * 2) / 2, np.exp(exact), atol=error
+    )
     for side in (PERSONS, ITEMS):
         sums = np.bincount(cells[side], exact, shape[side])
         np.testing.assert_allclose(likelihood.by_unit(side, blocks), sums, 1e-5, 20 * error)
 
 
+@pytest.mark.parametrize("shape", [(300, 200), (40, 900), (900, 40)])
+def test_rows_that_start_and_end_anywhere_are_summed_in_their_own_columns(shape):
+    rng = np.random.default_rng(0)
+    apart = np.subtract.outer(*(np.linspace(0, 1, length) for length in shape))
+    model = im.GGUM(np.where(abs(apart) < 0.13, rng.integers(2, size=shape), np.nan))
+    likelihood, cells = Likelihood(model.response, model.cells), model.cells
+    blocks = rng.normal(size=(1, shape[0])), rng.uniform(0.5, 2, (3, shape[1]))
+    exact = exact_ggum(cells, *blocks)
+    np.testing.assert_allclose(likelihood.by_cell(blocks), exact, atol=1e-4)
+    for side in (PERSONS, ITEMS):
+        sums = np.bincount(cells[side], exact)
+        np.testing.assert_allclose(likelihood.by_unit(side, blocks), sums, atol=1e-3)
+
+
 def test_the_ggum_takes_one_exponential_per_cell():
-    source = cell_kernel(small_ggum(categories=5).response, ITEMS, False).source
+    source = cell_kernel(small_ggum(categories=5).response, ITEMS).source
     assert source[: source.index("if failures")].count("simd.exp(") == 1
 
 
@@ -94,7 +110,7 @@ def test_other_response_functions_match_pytensor(link):
     exact = exact[cells.answer, np.arange(len(cells.answer))]
     likelihood = Likelihood(response, cells)
     np.testing.assert_allclose(likelihood.by_cell(blocks), exact, atol=1e-4)
-    np.testing.assert_allclose(likelihood.mean_probability([blocks]), np.exp(exact), atol=1e-4)
+    np.testing.assert_allclose(likelihood.total_probability([blocks]), np.exp(exact), atol=1e-4)
     for side in (PERSONS, ITEMS):
         sums = np.bincount(cells[side], exact)
         np.testing.assert_allclose(likelihood.by_unit(side, blocks), sums, atol=1e-3)

@@ -16,7 +16,6 @@ AGREEMENT = "correlation of acquiescence with additive agreement"
 
 _VAGUE_SD = 0.25  # the posterior's sd over its mean
 _VAGUE_CORRELATION, _HIGH_CORRELATION = 0.15, 0.5
-_UNEVEN_RANGES = 1.5
 
 
 def find(model: "PersonInterceptCFA", stacked: Structure) -> Findings:
@@ -51,12 +50,6 @@ def find(model: "PersonInterceptCFA", stacked: Structure) -> Findings:
         notes.append(
             "Correlations of acquiescence are identified only by differences among the loadings, "
             "so slight misfit can move them far. Compare correlations='content'."
-        )
-    ranges = model.scales.ranges[model.responses.n_categories > 0]
-    if not model.ordinal and ranges.size and ranges.max() > _UNEVEN_RANGES * ranges.min():
-        problems.append(
-            f"The items have from {ranges.min() + 1} to {ranges.max() + 1} categories, and yet "
-            "acquiescence moves each by the same number of points. Use ordinal=True."
         )
     return Findings(problems, notes, {AGREEMENT: _agreement(model, stacked)})
 

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.random import Generator
-from threadpoolctl import threadpool_limits
 
 from ideal_models.data import Responses
+from ideal_models.data.errors import choice
 from ideal_models.models.cfa import findings, graph, scoring, summaries
 from ideal_models.models.cfa.layout import ACQUIESCENCE
 from ideal_models.models.cfa.scales import RAW_RANGE
 from ideal_models.posterior import ComparisonError, Fit, tables
 from ideal_models.posterior.diagnosis import Findings
-from ideal_models.posterior.draws import Draws, choice, pooled
+from ideal_models.posterior.draws import Draws, pooled
 from ideal_models.posterior.fit import LeftOut
 from ideal_models.posterior.observations import LeftOutPersons, Observations
 from ideal_models.sampling.factors.structure import Sample, Structure
@@ -47,8 +47,7 @@ class CFAFit(Fit):
     def _scored(self, sample: Sample) -> scoring.Scores:
         affordable = _MOST_SCORES // (sample.answers.shape[1] * len(self.scales))
         draws = pooled(self.idata, min(max(affordable, 200), _PERSON_DRAWS))
-        with threadpool_limits(1):  # its matrices are too small to share
-            return scoring.scores(self.model, draws, sample)
+        return scoring.scores(self.model, draws, sample)
 
     @property
     def scales(self) -> list[str]:
@@ -158,11 +157,7 @@ class CFAFit(Fit):
             with its `_sd`, `_lower` and `_upper`. Both are in standard deviations of their scale.
         """
         model = self.model
-        if not model.covariates.names:
-            raise ValueError("This model has no coefficients. Make it with covariates='age + ...'.")
-        raw = [
-            self._raw(model.responses, f).raw.to_numpy() for f in range(len(model.layout.factors))
-        ]
+        raw = [self._raw(model.responses, f).raw.to_numpy() for f in range(len(self.scales))]
         return summaries.coefficient_table(model, self._structures.coefficients, raw, prob)
 
     def fit_statistics(self, *, random_seed: Any = 0) -> pd.Series:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ideal_models.models.cfa.model import PersonInterceptCFA
 
 _OPPOSED, _REVERSED = 2.0, 3.5  # in standard errors
+_UNEVEN_RANGES = 1.5
 _NUDGE = 1e-5
 
 
@@ -34,9 +35,22 @@ def check(model: "PersonInterceptCFA", find_reversed: bool) -> None:
                 "The correlation of acquiescence with a single content factor is not identified: "
                 "any value fits equally well. Use correlations='content'."
             )
+        if not model.ordinal and not model.dims:
+            _check_ranges(model)
         if find_reversed:
             _check_reverse_scoring(model, mixed)
     _check_rank(model)
+
+
+def _check_ranges(model: "PersonInterceptCFA") -> None:
+    ranges = pd.Series(model.scales.ranges, model.layout.items)[model.responses.n_categories > 0]
+    if ranges.max() > _UNEVEN_RANGES * ranges.min():
+        raise ModelError(
+            f"Item {ranges.idxmin()!r} has {ranges.min() + 1} categories and item "
+            f"{ranges.idxmax()!r} has {ranges.max() + 1}, so acquiescence cannot move both by the "
+            "same number of points. Use ordinal=True, or put all items on one range and pass them "
+            "as im.Measurements. If they share one scale, give it to im.Responses as categories=."
+        )
 
 
 def _standardised(model: "PersonInterceptCFA") -> pd.DataFrame:

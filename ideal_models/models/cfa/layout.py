@@ -74,7 +74,8 @@ class Layout:
         size = len(self.factors)
         if not self.pairs:
             return pt.as_tensor(np.eye(size))
-        partial = pt.zeros((size, size))[*np.transpose(self.pairs)[::-1]].set(partial_correlation)
+        partial = pt.as_tensor(np.zeros((size, size)))
+        partial = partial[*np.transpose(self.pairs)[::-1]].set(partial_correlation)
         unexplained = pt.log1p(-(partial**2)) @ np.triu(np.full((size, size), 0.5), 1)
         return (partial + np.eye(size)) * pt.exp(unexplained)
 
@@ -93,10 +94,3 @@ class Layout:
             "coefficient": signs[..., None],
         }
         return {name: value * by_name.get(name, 1) for name, value in values.items()}
-
-    def loading_matrix(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
-        """`content_loadings` for arrays, whose leading axes are for draws."""
-        matrix = values["loading"][..., None] * np.eye(len(self.factors))[self.primary]
-        if self.crossed:
-            matrix[..., *np.transpose(self.crossed)] = values["cross_loading"]
-        return matrix

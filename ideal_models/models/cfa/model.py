@@ -11,6 +11,7 @@ import xarray as xr
 from pytensor.tensor import TensorVariable as Tensor
 
 from ideal_models.data.covariates import Covariates
+from ideal_models.data.errors import choice
 from ideal_models.models.base import Model
 from ideal_models.models.cfa import graph, identification, signs, start
 from ideal_models.models.cfa.fit import CFAFit
@@ -18,7 +19,6 @@ from ideal_models.models.cfa.layout import Factors, Layout
 from ideal_models.models.cfa.scales import Scales, as_responses, as_weights
 from ideal_models.models.cfa.variants import VARIANTS, Variants
 from ideal_models.posterior.diagnosis import PERSON_RHAT
-from ideal_models.posterior.draws import choice
 from ideal_models.posterior.orientation import Anchor
 from ideal_models.priors import Prior
 from ideal_models.sampling.factors.density import Density
@@ -122,17 +122,14 @@ class PersonInterceptCFA(Model[CFAFit]):
             column = self.acquiescence_loadings(**{name: values[name] for name in names})
             loadings += pt.shape_padright(column) * np.eye(len(layout.factors))[-1]
         root = layout.root(values.get("partial_correlation"))
-        coefficients = values.get("coefficient", pt.zeros((len(layout.factors), 0)))
-        if not self.ordinal:
-            noise, intercept, cuts = (
-                values["residual_sd"] ** 2,
-                values["intercept"],
-                pt.zeros((items, 0)),
-            )
-        else:
-            noise, intercept = 1 - ((loadings @ root) ** 2).sum(axis=1), pt.zeros(items)
+        slopes = values.get("coefficient", np.zeros((len(layout.factors), 0)))
+        if self.ordinal:
+            noise, intercept = 1 - ((loadings @ root) ** 2).sum(axis=1), np.zeros(items)
             cuts = graph.thresholds(self.sizes, values["location"], values.get("gap"))
-        return Structure(loadings, root, noise, intercept, coefficients, cuts)
+        else:
+            noise, intercept = values["residual_sd"] ** 2, values["intercept"]
+            cuts = np.zeros((items, 0))
+        return Structure(*map(pt.as_tensor, (loadings, root, noise, intercept, slopes, cuts)))
 
     @classmethod
     def variant(cls, name: str, data: Any, factors: Factors, **options: Any) -> Self:

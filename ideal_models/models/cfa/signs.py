@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ideal_models.models.cfa import start
+from ideal_models.models.cfa.graph import structures
 from ideal_models.models.cfa.layout import Layout
 from ideal_models.posterior.draws import Draws, pooled
 from ideal_models.posterior.orientation import SURE, Anchor, AnchorError, Pin, resolve_anchor
@@ -49,7 +50,7 @@ def orient(model: "PersonInterceptCFA", idata: xr.DataTree, anchor: Anchor | Non
     some = pooled(idata, 10)
     points = [dict(zip(some, values, strict=True)) for values in zip(*some.values(), strict=True)]
     free = (abs(_gains(model, list(points))) < 1e-8).all(axis=0)
-    loadings, content = layout.loading_matrix(draws), len(layout.content)
+    loadings, content = structures(model, draws).loadings, len(layout.content)
     agreement = (loadings[..., :content] * start.keys(model)).sum(axis=1)
     signs = np.ones((len(loadings), len(layout.factors)))
     signs[:, :content] = np.where(free & (agreement < 0), -1, 1)

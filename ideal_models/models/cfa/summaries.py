@@ -52,9 +52,9 @@ def item_table(
 def coefficient_table(
     model: "PersonInterceptCFA", slopes: np.ndarray, raw: list[np.ndarray], prob: float
 ) -> pd.DataFrame:
+    names, parts = model.covariates.index(), {}
     covariance = _factor_covariance(model, np.eye(slopes.shape[1]), slopes)
     slopes = slopes / np.sqrt(np.einsum("sff->sf", covariance))[..., None]
-    names, parts = pd.Index(model.covariates.names, name="covariate"), {}
     for f, factor in enumerate(model.layout.factors):
         corrected = tables.parameter_table({"corrected": slopes[:, f]}, names, prob)
         parts[factor] = (

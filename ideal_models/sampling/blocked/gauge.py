@@ -34,34 +34,21 @@ class Gauge:
         self._steps = [0.03] * len(self._flows)
         repeats = 3 if structure.likelihood.cells.answer.size > _MANY_CELLS else 2
         self._order = [*range(len(found.shifts))] * (repeats - 1) + [*range(len(self._flows))]
-        self._flips = self._priors_lean()
+        self._flips = self._reflection is not None and not structure.reversible
 
     def copy(self) -> "Gauge":
         twin = copy.copy(self)
         twin._steps = self._steps[:]
         return twin
 
-    def _priors_lean(self) -> bool:
-        if self._reflection is None:
-            return False
-        rng, units = np.random.default_rng(0), self._structure.likelihood.cells.shape
-        priors, signs = list(self._priors), list(self._reflection.signs)
-        if shared := self._hyperparameters:
-            if shared.leans(rng):
-                return True
-            priors, signs, units = priors[1:], signs[1:], units[1:]
-        for prior, sign, count in zip(priors, signs, units, strict=True):
-            for spread in np.geomspace(0.1, 5, 20):
-                x = abs(rng.normal(0, spread, (len(sign), count)))
-                if not np.allclose(prior(x), prior(x * sign), atol=1e-4):
-                    return True
-        return False
-
     def update(
-        self, replica: Replica, beta: float, rate: float, rng: Generator
+        self, structure: Structure, replica: Replica, beta: float, rate: float, rng: Generator
     ) -> np.ndarray | None:
-        """Move `replica`, adapting at `rate`. Return its persons' log-likelihoods if known."""
-        self._priors = self._structure.given(replica.hyper).priors
+        """Move `replica`, at whose hyperparameters `structure` is, adapting at `rate`.
+
+        Return its persons' log-likelihoods if known.
+        """
+        self._priors = structure.priors
         if self._flips:
             self._flip(replica, rng)
         prior, by_person = self._log_prior(replica.position), None

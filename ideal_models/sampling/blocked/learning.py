@@ -17,6 +17,7 @@ from ideal_models.sampling.blocked.moves import (
     walk,
 )
 from ideal_models.sampling.blocked.structure import Structure
+from ideal_models.sampling.kernels import simd
 from ideal_models.sampling.response import ITEMS, PERSONS
 from ideal_models.sampling.symmetry import Blocks
 from ideal_models.sampling.target import Mode
@@ -33,17 +34,28 @@ def from_curvature(structure: Structure, side: int, blocks: Blocks, beta: float)
     It points along a unit's ridge at once, where its history would take long to show it.
     """
     likelihood, x = structure.likelihood, blocks[side]
-    (rows, units), base, scores = x.shape, likelihood.by_cell(blocks), []
+    (rows, units), nudged = x.shape, list(blocks)
+    values = [likelihood.by_cell(blocks)]
     for nudge in np.eye(rows)[..., None] * _NUDGE:
-        nudged = [block + nudge if k == side else block for k, block in enumerate(blocks)]
-        with np.errstate(invalid="ignore"):
-            score = (likelihood.by_cell(nudged) - base) / _NUDGE
-        scores.append(np.nan_to_num(score, posinf=0, neginf=0))
-    information = np.empty((units, rows, rows))
-    for a, b in zip(*np.tril_indices(rows), strict=True):
-        sums = np.bincount(likelihood.cells.units(side), scores[a] * scores[b], minlength=units)
-        information[:, a, b] = information[:, b, a] = sums
+        nudged[side] = x + nudge
+        values.append(likelihood.by_cell(nudged))
+    information = _information(np.array(values), likelihood.cells.units(side), units)
     return Mixture.single(x, np.linalg.inv(beta * information + np.eye(rows) / 2).T)
+
+
+@simd.kernel
+def _information(values: np.ndarray, unit: np.ndarray, units: int) -> np.ndarray:
+    """Units x rows x rows, from the cells' log-likelihoods and then those with each row nudged."""
+    rows = len(values) - 1
+    out, score = np.zeros((units, rows, rows)), np.empty(rows)
+    for cell in range(unit.size):
+        for a in range(rows):
+            change = (values[a + 1, cell] - values[0, cell]) / _NUDGE
+            score[a] = change if abs(change) < np.inf else 0.0
+        for a in range(rows):
+            for b in range(rows):
+                out[unit[cell], a, b] += score[a] * score[b]
+    return out
 
 
 def from_history(history: np.ndarray) -> Mixture:

@@ -10,12 +10,13 @@ from pytensor.tensor import TensorVariable as Tensor
 
 from ideal_models.sampling.answers import observed_answers
 from ideal_models.sampling.blocked.elementwise import elementwise
+from ideal_models.sampling.blocked.hyper import Hyperparameters
 from ideal_models.sampling.graphs import from_point, random_inputs
 from ideal_models.sampling.kernels.densities import BlockDensity, BlockMap
 from ideal_models.sampling.kernels.tracing import NotElementwise, interpret
 from ideal_models.sampling.likelihood import Cells, Likelihood
-from ideal_models.sampling.population.hyper import Hyperparameters
-from ideal_models.sampling.population.prior import Hyper, PopulationRV, Walks
+from ideal_models.sampling.population import Hyper, PopulationRV, Walks
+from ideal_models.sampling.reflection import is_reversible
 from ideal_models.sampling.response import ITEMS, PERSONS, Response
 
 
@@ -43,6 +44,7 @@ class Structure:
 
         self._value_names = {name: model.rvs_to_values[rv].name for name, rv in rvs.items()}
         self._from_point, self.likelihood = from_point(model), Likelihood(self.response, cells)
+        self.reversible = is_reversible(model)
         self.priors: list[Any] = [None, None]  # a population's is set by `given`
         self.supports: list[Any] = [None, None]
         self._transforms: list[Any] = [np.copy, np.copy]
@@ -63,6 +65,8 @@ class Structure:
     def given(self, hyper: Hyper | None) -> "Structure":
         """With the persons' prior at these hyperparameters, if the model has any."""
         if self.hyperparameters is None or hyper is None:
+            return self
+        if getattr(self.priors[PERSONS], "hyper", None) is hyper:
             return self
         return self.with_persons(Walks(self.hyperparameters.population, hyper))
 

@@ -56,6 +56,7 @@ class Sweeper(Explorer):
 
     def sweep(self, replica: Replica, beta: float, rng: Generator) -> None:
         self._sweeps += 1
+        self._structure = self._structure.given(replica.hyper)
         known = self._move_scale(replica, float(beta), rng)
         self._structure, framed = self._structure.given(replica.hyper), []
         for side in (PERSONS, ITEMS):
@@ -69,7 +70,7 @@ class Sweeper(Explorer):
 
     def _move_scale(self, replica: Replica, beta: float, rng: Generator) -> np.ndarray | None:
         """Return the persons' log-likelihoods, if that finds them."""
-        return self._gauge.update(replica, beta, self._rate, rng)
+        return self._gauge.update(self._structure, replica, beta, self._rate, rng)
 
     def _frame(self, side: int, replica: Replica) -> np.ndarray | None:
         return self._frames.of(side, replica.position[1 - side]) if self._frames else None

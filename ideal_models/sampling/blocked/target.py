@@ -8,9 +8,9 @@ from numpy.random import Generator
 from ideal_models.sampling.blocked import learning
 from ideal_models.sampling.blocked.gauge import Gauge, log_prior
 from ideal_models.sampling.blocked.mixture import fit_mixture
+from ideal_models.sampling.blocked.population_sweep import DynamicSweeper, PopulationSweeper
 from ideal_models.sampling.blocked.structure import Structure
 from ideal_models.sampling.blocked.sweep import Sweeper
-from ideal_models.sampling.population.sweep import DynamicSweeper, PopulationSweeper
 from ideal_models.sampling.response import ITEMS, PERSONS
 from ideal_models.sampling.target import Mode, Point, Replica, Target
 
@@ -38,6 +38,7 @@ class BlockedTarget(Target):
         rng, blocks = np.random.default_rng(0), self.structure.to_blocks(point)
         replica = Replica(blocks, 0.0, self.structure.to_hyper(point))
         explorer = self.explorer(replica)
+        explorer.learn(replica, 1.0)
         for _ in range(2):
             explorer.sweep(replica, 1.0, rng)
         fit_mixture(rng.normal(size=(8, 1, 1)), 2)

@@ -7,8 +7,7 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from numpy.random import Generator
-from pymc.blocking import DictToArrayBijection, RaveledVars
-from pymc.pytensorf import compile, join_nonshared_inputs, rewrite_pregrad
+from pymc.pytensorf import compile, rewrite_pregrad
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor import TensorConstant
@@ -17,7 +16,6 @@ from pytensor.tensor import TensorVariable as Tensor
 from ideal_models.sampling.factors.moments import Moments
 from ideal_models.sampling.factors.structure import Sample, Structure
 from ideal_models.sampling.graphs import random_inputs
-from ideal_models.sampling.kernels.tracing import interpret
 from ideal_models.sampling.ladder import SamplerError
 from ideal_models.sampling.target import Point, Replica
 
@@ -50,41 +48,38 @@ class Density:
             )
         values = [model.rvs_to_values[rv] for rv in model.free_RVs if rv not in replaced]
         start = {value.name: start[value.name] for value in values}
-        self._centre, self._layout = DictToArrayBijection.map(start)
+        self._names, self._centre = list(start), np.concatenate([v.ravel() for v in start.values()])
         parts = model.replace_rvs_by_values(list(structure))
-        self._shapes = [part.shape for part in interpret(values, parts)(**start)]
-        ends = np.cumsum([0, *map(math.prod, self._shapes)])
-        self._slices = list(map(slice, ends, ends[1:]))
-
-        outputs = [
-            _as_data(model.logp(terms)),
-            pt.concatenate([part.ravel() for part in parts]),
+        prior, *parts = _of_any_size([rewrite_pregrad(model.logp(terms)), *parts])
+        pulls = [part.type() for part in parts]
+        pulled = sum((part * pull).sum() for part, pull in zip(parts, pulls, strict=True))
+        gradient = pt.concatenate([g.ravel() for g in pt.grad(prior + pulled, values)])
+        options = {"trust_input": True, "on_unused_input": "ignore"}
+        self._forward = compile(values, parts, **options)
+        self._backward = compile([*values, *pulls], [prior, gradient], **options)
+        ends = np.cumsum([0, *(value.size for value in start.values())])
+        self._places = [
+            (slice(a, b), v.shape) for a, b, v in zip(ends, ends[1:], start.values(), strict=False)
         ]
-        (prior, flat), x = join_nonshared_inputs(start, outputs, values)
-        prior, pull = rewrite_pregrad(prior), pt.dvector()
-        gradient = pt.grad(prior + (flat * pull).sum(), x)
-        self._forward = compile([x], flat, trust_input=True)
-        self._backward = compile([x, pull], [prior, gradient], trust_input=True)
 
         self.moments, self._root = Moments(sample), np.eye(self._centre.size)
         with np.errstate(all="ignore"):
             self._climb(np.random.default_rng(0))
 
-    def _structure(self, z: np.ndarray) -> tuple[np.ndarray, Structure]:
-        flat = self._forward(x := self._centre + self._root @ z)
-        parts = zip(self._slices, self._shapes, strict=True)
-        return x, Structure(*(flat[where].reshape(shape) for where, shape in parts))
+    def _values(self, z: np.ndarray) -> list[np.ndarray]:
+        x = self._centre + self._root @ z
+        return [x[where].reshape(shape) for where, shape in self._places]
 
     def refresh(self, z: np.ndarray, rng: Generator, times: int = 1) -> None:
         """Draw the unknown responses anew."""
         for _ in range(0 if self.moments.fixed else times):
-            self.moments.refresh(self._structure(z)[1], rng)
+            self.moments.refresh(Structure(*self._forward(*self._values(z))), rng)
 
     def evaluate(self, x: np.ndarray, beta: float = 1.0) -> tuple[float, float, np.ndarray]:
-        moved, structure = self._structure(x)
-        likelihood, pull = self.moments.log_likelihood(structure)
+        values = self._values(x)
+        likelihood, pull = self.moments.log_likelihood(Structure(*self._forward(*values)))
         if pull is not None:
-            prior, gradient = self._backward(moved, np.concatenate([p.ravel() for p in pull]))
+            prior, gradient = self._backward(*values, *pull)
             if math.isfinite(total := float(prior) + likelihood):
                 return total, likelihood, gradient @ self._root
         return -math.inf, -math.inf, np.zeros_like(x)
@@ -97,11 +92,11 @@ class Density:
         replica.position = z
 
     def position(self, point: Point) -> np.ndarray:
-        x = np.concatenate([np.ravel(point[name]) for name, *_ in self._layout])
+        x = np.concatenate([np.ravel(point[name]) for name in self._names])
         return np.linalg.solve(self._root, x - self._centre)
 
     def point(self, z: np.ndarray) -> Point:
-        return DictToArrayBijection.rmap(RaveledVars(self._centre + self._root @ z, self._layout))
+        return dict(zip(self._names, self._values(z), strict=True))
 
     def _climb(self, rng: Generator) -> None:
         """Centre and scale the coordinates by Newton's method, drawing responses on the way."""
@@ -135,8 +130,11 @@ class Density:
         return change
 
 
-def _as_data(graph: Tensor) -> Tensor:
-    """With arrays of priors' parameters as inputs, so that others need no new compilation."""
-    constants = [v for v in ancestors([graph]) if isinstance(v, TensorConstant)]
-    arrays = [c for c in constants if c.dtype == "float64" and c.data.size > 1]
-    return clone_replace(graph, {c: pytensor.shared(c.data, shape=c.type.shape) for c in arrays})
+def _of_any_size(graphs: list[Tensor]) -> list[Tensor]:
+    """With constant arrays as data of no fixed shape, so that others need no new compilation."""
+    shared = {
+        v: pytensor.shared(v.data, shape=[1 if n == 1 else None for n in v.data.shape])
+        for v in ancestors(graphs)
+        if isinstance(v, TensorConstant) and v.data.size != 1
+    }
+    return clone_replace(graphs, shared, rebuild_strict=False)

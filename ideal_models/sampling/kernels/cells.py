@@ -20,23 +20,25 @@ _log = logging.getLogger("ideal_models")
 BY_ROW, BY_COLUMN, BY_CELL, ADD_PROBABILITY = range(4)
 LANES = 16  # dense rows are padded with missing answers to a multiple of this
 
-# Answers lie row after row, from `starts[row]`. Sparse rows list their `columns`.
+# Answers lie row after row, from `starts[row]`. Sparse rows list their `columns`. Dense rows
+# are runs of adjacent columns, and `columns` has the first of each.
 # A cell's log-likelihood is kept as ``linear + log(ratio)``; see `sums`. Where the fast form
 # overflows, the function is evaluated as written, and failing that in double precision.
 _TEMPLATE = """
 @simd.kernel
-def run(answers, starts, columns, sizes, persons, items, mode, out):
+def run(answers, starts, columns, sparse, sizes, persons, items, mode, out):
     $stage_persons
     $stage_items
     width = {column}_values.shape[1]
     linear, ratio = np.empty(width, f32), np.empty(width, f32)
     powers = np.empty(({powers}, width), f32)
     pending = sums.no_pending(width)
-    aligned = np.empty_like({column}_values) if {sparse} else {column}_values
+    aligned = np.empty_like({column}_values) if sparse else {column}_values
     for {row} in range(starts.size - 1):
         start, stop = starts[{row}], starts[{row} + 1]
         row, listed = answers[start:stop], columns[start:stop]
-        if {sparse}:
+        first = np.uint32(0) if sparse else columns[{row}]
+        if sparse:
             for k in range(aligned.shape[0]):
                 for cell in range(row.size):
                     aligned[k, cell] = {column}_values[k, listed[cell]]
@@ -53,13 +55,14 @@ def run(answers, starts, columns, sizes, persons, items, mode, out):
                 linear[cell], ratio[cell] = stable if row[cell] >= 0 else f32(0), 1
         for cell in range(row.size if failures else 0):
             if not sums.sound(linear[cell], ratio[cell]):
-                {column} = listed[cell] if {sparse} else cell
+                {column} = np.int64(listed[cell]) if sparse else first + cell
                 $exact
                 linear[cell], ratio[cell] = exact if exact < inf else -inf, 1
         if mode == {BY_ROW}:
             out[{row}] = sums.total(linear[: row.size], ratio)
-        elif mode == {BY_COLUMN} and not {sparse}:
-            sums.accumulate(linear[: row.size], ratio, pending, out, starts.size - 2 - {row})
+        elif mode == {BY_COLUMN} and not sparse:
+            sums.accumulate(linear[: row.size], ratio, pending, first)
+            sums.settle(pending, out, starts.size - 2 - {row})
         else:
             for cell in range(row.size):
                 linear[cell] += simd.log(ratio[cell])
@@ -78,18 +81,18 @@ _NAMES = {PERSONS: "person", ITEMS: "item"}
 
 
 @functools.lru_cache(maxsize=8)
-def cell_kernel(response: Response, row_side: int, sparse: bool) -> "Kernel | _Compiled":
+def cell_kernel(response: Response, row_side: int) -> "Kernel | _Compiled":
     """A kernel whose `run` writes log-likelihoods to `out`, summed as `mode` says."""
     program = Program()
     try:
         exact = _trace(program, response)
     except NotElementwise as reason:
         _log.info("The response function runs through PyTensor, more slowly, because %s.", reason)
-        return _Compiled(response, row_side, sparse)
+        return _Compiled(response, row_side)
     fast = share_exponentials(program, exact)
     row, column = _NAMES[row_side], _NAMES[1 - row_side]
     staged = {name: _staged((*fast, exact), name) for name in _NAMES.values()}
-    loads = {node: f"aligned[{k}, cell]" for k, node in enumerate(staged[column])}
+    loads = {node: f"aligned[{k}, first + cell]" for k, node in enumerate(staged[column])}
     per_row = {node: f"{row}_values[{k}, {row}]" for k, node in enumerate(staged[row])}
 
     def per_cell(outputs: Sequence[Value], given: Mapping[Node, str]) -> Iterator[str]:
@@ -104,7 +107,7 @@ def cell_kernel(response: Response, row_side: int, sparse: bool) -> "Kernel | _C
     powers = {node: f"powers[{k}, cell]" for k, node in enumerate(exps)}
     modes = {"BY_ROW": BY_ROW, "BY_COLUMN": BY_COLUMN, "BY_CELL": BY_CELL}
     return Kernel(
-        _TEMPLATE.format(row=row, column=column, sparse=sparse, powers=len(powers), **modes),
+        _TEMPLATE.format(row=row, column=column, powers=len(powers), **modes),
         stage_persons=_stage("person", staged["person"]),
         stage_items=_stage("item", staged["item"]),
         load_row=[f"{SINGLE.spell(node)} = {source}" for node, source in per_row.items()],
@@ -168,7 +171,7 @@ def _staged(outputs: tuple[Value, ...], name: str) -> list[Node]:
 class _Compiled:
     """The same interface through PyTensor's own compiler, for any operation."""
 
-    def __init__(self, response: Response, row_side: int, sparse: bool) -> None:
+    def __init__(self, response: Response, row_side: int) -> None:
         persons, items = response.symbols(pt.dvector)
         size, answer = pt.dvector(), pt.bvector()
         self.function: Callable[..., np.ndarray] = pytensor.function(
@@ -176,13 +179,13 @@ class _Compiled:
             response.log_likelihood([persons, items], size, answer),
             on_unused_input="ignore",
         )
-        self.row_side, self.sparse = row_side, sparse
+        self.row_side = row_side
 
     def run(self, *arguments: Any) -> None:
-        answers, starts, columns, sizes, persons, items, mode, out = arguments
+        answers, starts, columns, sparse, sizes, persons, items, mode, out = arguments
         cell = np.flatnonzero(answers >= 0)
         row = np.searchsorted(starts, cell, side="right") - 1
-        column = columns[cell] if self.sparse else cell - starts[row]
+        column = columns[cell] if sparse else columns[row] + cell - starts[row]
         person, item = (row, column) if self.row_side == PERSONS else (column, row)
         values = self.function(*persons[:, person], *items[:, item], sizes[item], answers[cell])
         values = np.where(values < np.inf, values, -np.inf)

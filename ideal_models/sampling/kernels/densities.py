@@ -8,22 +8,24 @@ import numpy as np
 from pytensor.tensor import TensorVariable as Tensor
 
 from ideal_models.sampling.kernels.modules import Kernel
-from ideal_models.sampling.kernels.program import EXACT, MIXED, Program, Value, needed
+from ideal_models.sampling.kernels.program import EXACT, MIXED, Node, Program, Value, needed
 from ideal_models.sampling.kernels.tracing import interpret, trace
 
 _SUM = """
 @simd.kernel
 def run(x, constants, out):
-    total = 0.0
+    $shared
     for i in range(out.size):
         $fast
+    total = simd.total(out)
+    if total < inf:
+        return total
     for i in range(out.size):
         if not out[i] < inf:
             $exact
             if not out[i] < inf:
                 out[i] = -inf
-        total += out[i]
-    return total
+    return simd.total(out)
 """
 _MAP = """
 @simd.kernel
@@ -52,7 +54,7 @@ class _BlockFunction:
 
         def constant(graph: Graph, column: int, variable: Tensor) -> Value:
             slot = slots.setdefault((variable, column, graph), len(slots))
-            return program.load(f"constants[{slot}, i]", "unit")
+            return _constant(program, slot)
 
         rows: list[Value] = []
         for graph in graphs:
@@ -66,15 +68,22 @@ class _BlockFunction:
         return rows
 
 
+def _constant(program: Program, slot: int) -> Node:
+    return program.load(f"constants[{slot}, i]", "unit")
+
+
 class BlockDensity(_BlockFunction):
     """The sum of the graphs over each unit's parameters, and -inf where that is undefined."""
 
     def __init__(self, graphs: Sequence[Graph]) -> None:
         program = Program()
         total = reduce(partial(program.emit, "add"), self._trace(program, graphs))
+        shared = [_constant(program, k) for k, c in enumerate(self.constants) if (c == c[0]).all()]
+        varying = (node for node in needed([total]) if node not in shared)
         self.kernel = Kernel(
             _SUM,
-            fast=[*MIXED.assign(needed([total])), f"out[i] = {MIXED.spell(total)}"],
+            shared=["i = 0", *MIXED.assign(shared)],
+            fast=[*MIXED.assign(varying), f"out[i] = {MIXED.spell(total)}"],
             exact=[*EXACT.assign(needed([total])), f"out[i] = {EXACT.spell(total)}"],
         )
 

@@ -9,6 +9,8 @@ from numpy import float32 as f32
 
 from ideal_models.sampling.kernels import simd
 
+type Pending = tuple[np.ndarray, np.ndarray]
+
 _RUN = 224  # a product of this many mantissas cannot leave single precision
 
 
@@ -38,25 +40,24 @@ def total(linear: np.ndarray, ratio: np.ndarray) -> float:
 
 
 @simd.inline
-def no_pending(width: int) -> tuple[np.ndarray, np.ndarray]:
+def no_pending(width: int) -> Pending:
     return np.zeros(width, f32), np.ones(width, f32)
 
 
 @simd.inline
-def accumulate(
-    linear: np.ndarray,
-    ratio: np.ndarray,
-    pending: tuple[np.ndarray, np.ndarray],
-    out: np.ndarray,
-    rows_left: int,
-) -> None:
-    """Add a row to the column sums, which reach `out` by the last row."""
+def accumulate(linear: np.ndarray, ratio: np.ndarray, pending: Pending, first: int) -> None:
+    """Add a row, which starts at the column `first`, to the columns' pending sums."""
     added, product = pending
     for k in range(linear.size):
         mantissa, rest = simd.split(ratio[k])
-        added[k] += linear[k] + rest
-        product[k] *= mantissa
-    if rows_left % _RUN == 0:
-        for k in range(linear.size):
-            out[k] += added[k] + simd.log(product[k])
-            added[k], product[k] = 0, 1
+        added[first + k] += linear[k] + rest
+        product[first + k] *= mantissa
+
+
+@simd.inline
+def settle(pending: Pending, out: np.ndarray, rows_left: int) -> None:
+    """Move the pending sums to `out` now and then, and at the last row."""
+    added, product = pending
+    for k in range(out.size if rows_left % _RUN == 0 else 0):
+        out[k] += added[k] + simd.log(product[k])
+        added[k], product[k] = 0, 1

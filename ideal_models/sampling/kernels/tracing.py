@@ -8,6 +8,7 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
+from pytensor.graph.basic import Variable
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.traversal import ancestors
@@ -81,6 +82,8 @@ def trace(
             inlined = dict(zip(op.inner_inputs, arguments, strict=True))
             return visit(clone_replace(op.inner_outputs[variable.index], inlined))
         name, values = _name(variable), [visit(argument) for argument in arguments]
+        if name == "pow" and (power := _whole_number(arguments[1])) is not None:
+            values[1] = power
         if name in _DERIVED:
             return _DERIVED[name](program.emit, *values)
         if name in _VARIADIC:
@@ -88,6 +91,12 @@ def trace(
         return program.emit(name, *values)
 
     return visit(output)
+
+
+def _whole_number(variable: Tensor) -> float | None:
+    """A power that is written into the code becomes a product, which vectorises."""
+    value = pt.get_underlying_scalar_constant_value(variable, raise_not_constant=False)
+    return float(value) if not isinstance(value, Variable) and value % 1 == 0 else None
 
 
 def _name(variable: Tensor) -> str:

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.random import Generator
 
 from ideal_models.sampling.blocked.gauge import Gauge
+from ideal_models.sampling.blocked.paths import Paths
+from ideal_models.sampling.blocked.periods import PeriodGauge
 from ideal_models.sampling.blocked.structure import Structure
 from ideal_models.sampling.blocked.sweep import Sweeper
-from ideal_models.sampling.population.paths import Paths
-from ideal_models.sampling.population.periods import PeriodGauge
 from ideal_models.sampling.response import ITEMS, PERSONS
 from ideal_models.sampling.symmetry import Blocks
 from ideal_models.sampling.target import Replica
@@ -45,11 +45,10 @@ class DynamicSweeper(PopulationSweeper):
         return not self._fitted or self._sweeps % _TURNS in turns
 
     def _move_scale(self, replica: Replica, beta: float, rng: Generator) -> np.ndarray | None:
-        structure = self._structure.given(replica.hyper)
         if self.adapting and not self._fitted:
-            self._periods.align(structure, replica)
+            self._periods.align(self._structure, replica)
         if self._due(1, 3):
-            self._periods.update(structure, replica, beta, self._rate, rng)
+            self._periods.update(self._structure, replica, beta, self._rate, rng)
         return super()._move_scale(replica, beta, rng) if self._due(0, 2) else None
 
     def _move_side(
@@ -98,7 +97,7 @@ class DynamicSweeper(PopulationSweeper):
         gain += self._hyperparameters.log_prior("step_sd", hyper.step_sd)
         gain -= self._hyperparameters.log_prior("step_sd", sd)
         gain += paths.beta * (new.sum() - paths.known.sum())
-        gain += math.log(factor) * len(moved) * (~self._population.first).sum()
+        gain += math.log(factor) * len(moved) * self._population.later.sum()
         if accepted := gain > -rng.standard_exponential():
             paths.x, paths.known, replica.hyper, self._structure = moved, new, hyper, structure
         self._loosening = min(self._loosening * math.exp(self._rate * (accepted - _ACCEPTANCE)), 1)

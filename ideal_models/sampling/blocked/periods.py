@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from ideal_models.sampling.blocked.gauge import log_prior
 from ideal_models.sampling.blocked.structure import Structure
 from ideal_models.sampling.blocked.taper import TaperedStretch, tapered_stretch
-from ideal_models.sampling.population.prior import Population
+from ideal_models.sampling.population import Population
 from ideal_models.sampling.response import ITEMS, PERSONS
 from ideal_models.sampling.symmetry import Blocks, find_symmetries
 from ideal_models.sampling.target import Replica
@@ -95,7 +95,7 @@ class PeriodGauge:
         deep false mode: one extremist with few answers can hold it against any exact move.
         """
         population, x = self._population, replica.position[PERSONS][0]
-        later = np.flatnonzero(~population.first)
+        later = np.flatnonzero(population.later)
         weights, period = (
             np.minimum(self._answers[later], self._answers[later - 1]),
             population.period[later],

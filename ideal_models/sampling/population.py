@@ -15,6 +15,8 @@ from pymc.logprob.abstract import _logprob
 from pymc.pytensorf import normalize_rng_param
 from pytensor.tensor import TensorVariable as Tensor
 
+from ideal_models.sampling.kernels import simd
+
 
 class Hyper(NamedTuple):
     coefficient: np.ndarray  # dimensions x covariates
@@ -39,13 +41,22 @@ class Population:
     def dynamic(self) -> bool:
         return not self.first.all()
 
+    @cached_property
+    def later(self) -> np.ndarray:
+        return ~self.first
+
+    @cached_property
+    def neighbours(self) -> np.ndarray:
+        """The unit before each, and the one after, whoever's they are."""
+        return (np.arange(self.owner.size) + np.array([[-1], [1]])) % self.owner.size
+
     def moments(self, hyper: Any) -> tuple[Any, Any]:
         """Of each unit's innovation: its position if it is a first, or else its step."""
         mean = (self.mu + hyper.coefficient @ self.covariates) * self.first
-        return mean, self.sigma * self.first + hyper.step_sd * (self.steps * ~self.first)
+        return mean, self.sigma * self.first + hyper.step_sd * (self.steps * self.later)
 
-    def innovations(self, x: Any, xp: Any = np) -> Any:
-        return x - xp.roll(x, 1, axis=1) * ~self.first
+    def innovations(self, x: Any) -> Any:
+        return x - x.take(self.neighbours[0], axis=1) * self.later
 
     def paths(self, innovations: Any) -> Any:
         total, starts = innovations.cumsum(axis=1), np.flatnonzero(self.first)[self.owner]
@@ -59,18 +70,24 @@ class Independent(NamedTuple):
     precision: np.ndarray
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return (self.precision * (x - self.mean) ** 2).sum(axis=0) / -2
+        return _normal_terms(x, *self)
+
+
+@simd.kernel
+def _normal_terms(x: np.ndarray, mean: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    out = np.zeros(x.shape[1])
+    for a in range(len(x)):
+        for u in range(out.size):
+            out[u] -= precision[a, u] * (x[a, u] - mean[a, u]) ** 2 / 2
+    return out
 
 
 class Walks:
     """The prior at given hyperparameters. Called, it gives the term of each unit's innovation."""
 
     def __init__(self, population: Population, hyper: Hyper) -> None:
-        self.population, (mean, sd) = population, population.moments(hyper)
-        self._innovation, self._constant = Independent(mean, sd**-2), -np.log(sd).sum()
-        self.links = self._innovation.precision * ~population.first  # of each unit to the last
-        self.diagonal = self._innovation.precision + np.roll(self.links, -1, axis=1)
-        self.pull = self._innovation.precision * mean
+        self.population, self.hyper, (mean, sd) = population, hyper, population.moments(hyper)
+        self._innovation, self._constant = Independent(mean, 1 / (sd * sd)), -np.log(sd).sum()
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return self._innovation(self.population.innovations(x) if self.population.dynamic else x)
@@ -78,9 +95,20 @@ class Walks:
     def total(self, x: np.ndarray) -> float:
         return self(x).sum() + self._constant
 
+    def natural(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The precision's diagonal, each unit's link to the one before, and precision @ mean."""
+        mean, precision = self._innovation
+        links = precision * self.population.later
+        return (
+            precision + links.take(self.population.neighbours[1], axis=1),
+            links,
+            precision * mean,
+        )
+
     def given_neighbours(self, x: np.ndarray) -> Independent:
-        pull = self.pull + self.links * np.roll(x, 1, axis=1) + np.roll(self.links * x, -1, axis=1)
-        return Independent(pull / self.diagonal, self.diagonal)
+        (before, after), (diagonal, links, pull) = self.population.neighbours, self.natural()
+        pull += links * x.take(before, axis=1) + (links * x).take(after, axis=1)
+        return Independent(pull / diagonal, diagonal)
 
 
 class PopulationRV(SymbolicRandomVariable):
@@ -117,7 +145,7 @@ def _as_variable(block: Tensor, ndim: int) -> Tensor:
 
 @_logprob.register(PopulationRV)
 def _log_density(op: PopulationRV, values: Any, rng: Any, *inputs: Tensor, **_: Any) -> Tensor:
-    innovations = op.population.innovations(pt.atleast_2d(values[0].T), pt)
+    innovations = op.population.innovations(pt.atleast_2d(values[0].T))
     density = pm.logp(pm.Normal.dist(*_moments(op.population, *inputs)), innovations)
     return _as_variable(density, values[0].ndim)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import lapack
 
-from ideal_models.sampling.population.prior import Walks
+from ideal_models.sampling.population import Walks
 
 _ACCEPTANCE = 0.4
 
@@ -64,8 +64,9 @@ class Paths:
         below, middle, above = (at(centre + k * spread) for k in (-1, 0, 1))
         slope = (above - below) / (2 * spread)
         curvature = np.maximum(2 * middle - above - below, 0) / spread**2
-        pivots, ratios, _ = lapack.dpttrf(prior.diagonal[row] + curvature, -prior.links[row, 1:])
-        mean = lapack.dpttrs(pivots, ratios, prior.pull[row] + slope + curvature * centre)[0]
+        diagonal, links, pull = (part[row] for part in prior.natural())
+        pivots, ratios, _ = lapack.dpttrf(diagonal + curvature, -links[1:])
+        mean = lapack.dpttrs(pivots, ratios, pull + slope + curvature * centre)[0]
 
         def parabola(values: np.ndarray) -> np.ndarray:
             return (values - centre) * (slope - curvature * (values - centre) / 2)

@@ -13,7 +13,7 @@ from ideal_models.sampling.blocked.elementwise import elementwise
 from ideal_models.sampling.graphs import random_inputs
 from ideal_models.sampling.kernels.densities import BlockDensity, BlockMap
 from ideal_models.sampling.kernels.tracing import NotElementwise, interpret
-from ideal_models.sampling.population.prior import Hyper, Population
+from ideal_models.sampling.population import Hyper, Population
 
 _WALKS = 3
 
@@ -50,16 +50,6 @@ class Hyperparameters:
 
     def log_prior(self, key: str, value: Any) -> float:
         return self._priors[key].total(_block(value)) if key in self.free else 0.0
-
-    def leans(self, rng: Generator) -> bool:
-        """Whether the population tells the two ends of the scale apart."""
-        p = self.population
-        probes = (
-            rng.normal(0, sd, (len(p.mu), len(p.covariates))) for sd in np.geomspace(1e-3, 5, 20)
-        )
-        priors = [[self.log_prior("coefficient", sign * x) for sign in (1, -1)] for x in probes]
-        given, mirrored = np.transpose(priors)
-        return bool(p.mu.any()) or not np.allclose(given, mirrored, atol=1e-4)
 
     def update(self, hyper: Hyper, theta: np.ndarray, rng: Generator) -> Hyper:
         if "coefficient" in self.free:
@@ -98,7 +88,7 @@ class Hyperparameters:
 
     def _rescale(self, sd: float, theta: np.ndarray, rng: Generator) -> float:
         p = self.population
-        steps = (p.innovations(theta) / p.steps)[:, ~p.first]
+        steps = (p.innovations(theta) / p.steps).compress(p.later, axis=1)
         squares = np.vdot(steps, steps)
 
         def density(sd: float) -> float:  # of its logarithm
@@ -108,9 +98,11 @@ class Hyperparameters:
                 - squares / sd**2 / 2
             )
 
+        height = density(sd)
         for _ in range(_WALKS if squares else 0):  # paths that start flat would drag it to zero
             moved = sd * math.exp(rng.normal(0, 1.7 / math.sqrt(steps.size + 1)))
-            sd = moved if density(moved) - density(sd) > -rng.standard_exponential() else sd
+            if (new := density(moved)) - height > -rng.standard_exponential():
+                sd, height = moved, new
         return sd
 
 

@@ -1,1 +1,0 @@
-"""Persons whose positions depend on covariates, or wander over time."""
