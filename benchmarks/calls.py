@@ -81,12 +81,14 @@ def measure(case: Case, cold: bool, folder: Path) -> pd.DataFrame:
         command = sys.executable, "-m", *command
         return subprocess.check_output(command, cwd=folder, env=env, text=True)
 
-    def visit(first_fit_only: bool) -> dict[str, dict[str, float]]:
-        arguments = [case.model, reading, case.options, case.method, first_fit_only]
+    def visit() -> dict[str, dict[str, float]]:
+        arguments = [case.model, reading, case.options, case.method]
         return json.loads(run("benchmarks.visit", json.dumps(arguments)))
 
-    rows = {"cold fit": visit(True)["fit"]} if cold else {}
-    rows |= visit(False)
+    first, rows = visit() if cold else {}, visit()
+    if first:
+        extra = sum(first[call]["seconds"] - rows[call]["seconds"] for call in rows)
+        rows |= {"cold fit": first["fit"], "all compiling": {"seconds": extra}}
     if case.method == "mcmc":
         start, flags = time.perf_counter(), _flags({"model": case.model} | reading | case.options)
         run("ideal_models.cli", "fit", "answers.csv", "--out=results", "--seed=1", *flags)

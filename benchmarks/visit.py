@@ -33,17 +33,13 @@ def peak_megabytes() -> float:
     return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
-def visit(
-    clock: Clock, name: str, reading: Any, options: Any, method: str, first_fit_only: bool
-) -> None:
+def visit(clock: Clock, name: str, reading: Any, options: Any, method: str) -> None:
     im = clock("import", __import__, "ideal_models")
     data = clock("read", im.read_responses, "answers.csv", **reading)
     model = clock("build", im.models.MODELS[name], data, **options)
     fit = clock("fit", model.fit, method=method, random_seed=1, progressbar=False)
     if method == "mcmc":
         clock.rows["fit"]["sampling"] = fit.idata["posterior"].attrs["sampling_time"]
-    if first_fit_only:
-        return
     again = clock("refit", model.fit, method=method, random_seed=2, progressbar=False)
     if not all((f if method == "mml" else f.diagnose()).converged for f in (fit, again)):
         raise SystemExit("A fit did not converge, so its time means nothing.")

@@ -1,6 +1,8 @@
 """The architecture of docs/contributing.md."""
 
 import ast
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -42,6 +44,12 @@ def test_only_models_knows_a_model_by_name(part):
     fields = "id", "attr", "name"
     used = {getattr(node, field, None) for node in nodes(part) for field in fields}
     assert not used & {cls.__name__ for cls in im.models.MODELS.values()}
+
+
+def test_importing_leaves_out_the_slow_libraries_that_a_fit_does_not_need():
+    code = "import sys, ideal_models; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "pymc" in loaded and not {"arviz", "matplotlib", "scipy.stats"} & set(loaded)
 
 
 def test_the_manual_lists_every_public_name():

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from ideal_models.data.display import card
 from ideal_models.data.errors import choice
@@ -189,7 +189,7 @@ class MMLFit:
                 for x in self._root
             )
             centres[name], se = values[0], np.where(lost < 1e-2, se, np.nan)
-            lower, upper = values[0] + norm.ppf(tables.tails(prob))[:, None] * se
+            lower, upper = values[0] + ndtri(tables.tails(prob))[:, None] * se
             spreads |= {f"{name}_se": se, f"{name}_lower": lower, f"{name}_upper": upper}
         table = pd.DataFrame(centres | spreads, model.responses.items).join(self.at_limit)
         return tables.with_info(table, model.responses.item_info)

@@ -1,7 +1,8 @@
 """Find the highest mode of the marginal likelihood. No step depends on a seed."""
 
 import numpy as np
-from scipy.stats import norm, rankdata
+import pandas as pd
+from scipy.special import ndtri
 
 from ideal_models.mml.items import Items
 from ideal_models.mml.quadrature import Quadrature
@@ -52,10 +53,8 @@ def highest(items: Items, grid: Quadrature, cells: Cells, draws: np.ndarray) -> 
 
     found = []
     for order in _orders(cells)[: None if folds else 1]:
-        normal = (
-            norm.ppf(rankdata(order) / (order.size + 1)) * grid.points.std() / 3.5
-            + grid.points.mean()
-        )
+        shares = pd.Series(order).rank().to_numpy() / (order.size + 1)
+        normal = ndtri(shares) * grid.points.std() / 3.5 + grid.points.mean()
         places = np.searchsorted((grid.points[1:] + grid.points[:-1]) / 2, normal)
         block = _best_of(items, grid, grid.counts_at(places, tables.shape[1:]), starts)[0]
         if not folds:

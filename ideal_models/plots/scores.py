@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from ideal_models.plots import style
 from ideal_models.plots.labels import name_ends, name_points, positions
@@ -114,7 +113,8 @@ def plot_comparison(
         )
     ax.margins(0.1)
     legend(ax, (by or "party").capitalize())
-    gaps = abs(rankdata(x) - rankdata(y * np.sign(r))) + abs(x / x.std() - y * np.sign(r) / y.std())
+    ranks = pd.DataFrame(np.c_[x, y * np.sign(r)]).rank().to_numpy().T
+    gaps = abs(ranks[0] - ranks[1]) + abs(x / x.std() - y * np.sign(r) / y.std())
     named = np.argsort(-gaps)[:label] if isinstance(label, int) else positions(label, first.index)
     names = [" ".join(map(str, n)) if isinstance(n, tuple) else n for n in first.index[named]]
     name_points(ax, names, x[named], y[named], np.c_[x, y])

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import arviz as az
 import pandas as pd
 
 from ideal_models.posterior.crossvalidation import ComparisonError
@@ -23,6 +22,8 @@ def compare(fits: Mapping[str, Any], **options: Any) -> pd.DataFrame:
     **options
         Passed to `az.compare`. Figures are rounded to two decimals, unless `round_to` is given.
     """
+    import arviz as az
+
     results = {name: fit.loo() if isinstance(fit, Fit) else fit for name, fit in fits.items()}
     (first, expected), *others = ((name, result.elpd_i) for name, result in results.items())
     for name, pointwise in others:

@@ -1,9 +1,8 @@
 """Out-of-sample fit, as ArviZ's own result objects."""
 
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import arviz as az
 import numpy as np
 import xarray as xr
 
@@ -11,6 +10,9 @@ from ideal_models.posterior.convergence import mean_ess
 from ideal_models.posterior.draws import count, pooled
 from ideal_models.posterior.observations import Observations
 from ideal_models.posterior.psis import Pointwise
+
+if TYPE_CHECKING:
+    import arviz as az
 
 _MOST_ATTACHED = 2**28  # values
 _FEWEST_DRAWS = 100
@@ -38,7 +40,9 @@ def log_likelihood(units: Observations, idata: xr.DataTree) -> xr.DataArray:
     return xr.DataArray(values.reshape(shape), coords, ("chain", "draw", units.by))
 
 
-def loo(units: Observations, idata: xr.DataTree, remedy: bool) -> az.ELPDDataLOO:
+def loo(units: Observations, idata: xr.DataTree, remedy: bool) -> "az.ELPDDataLOO":
+    import arviz as az
+
     draws, posterior = pooled(idata, units.most_draws), idata["posterior"].to_dataset()
     if (used := count(draws)) < _FEWEST_DRAWS:
         raise ComparisonError(f"LOO needs {_FEWEST_DRAWS} draws, not {used}. Fit with more.")
@@ -74,7 +78,9 @@ def _material_k(pointwise: Pointwise, good_k: float) -> np.ndarray:
 
 def kfold(
     units: Observations, idata: xr.DataTree, folds: int, options: dict[str, Any]
-) -> az.ELPDDataLOOKFold:
+) -> "az.ELPDDataLOOKFold":
+    import arviz as az
+
     model, size, most = units.model, len(units.labels), units.most_draws or 2000
     if not isinstance(folds, int | np.integer) or not 2 <= folds <= size:
         raise ComparisonError(f"k={folds!r} is not valid. Use from 2 to {size} folds.")

@@ -3,9 +3,8 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-import arviz as az
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -21,6 +20,9 @@ from ideal_models.posterior.rounds import Run
 from ideal_models.posterior.settings import Settings
 from ideal_models.posterior.threads import undisturbed
 from ideal_models.sampling.step import checked_count
+
+if TYPE_CHECKING:
+    import arviz as az
 
 type LeftOut = Literal["cell", "person"] | None
 
@@ -105,7 +107,7 @@ class Fit(ABC):
         codes = self._replicates(pooled(self.idata, draws), np.random.default_rng(random_seed))
         return predictive.check(self.model.responses, codes, statistic or self._statistic, prob)
 
-    def loo(self, by: LeftOut = None, *, remedy: bool = True) -> az.ELPDDataLOO:
+    def loo(self, by: LeftOut = None, *, remedy: bool = True) -> "az.ELPDDataLOO":
         """Leave-one-out cross-validation by PSIS, in bounded memory, ready for `az.compare`.
 
         Parameters
@@ -120,7 +122,7 @@ class Fit(ABC):
         """
         return crossvalidation.loo(self._observations(by), self.idata, remedy)
 
-    def kfold(self, k: int = 10, by: LeftOut = None, **options: Any) -> az.ELPDDataLOOKFold:
+    def kfold(self, k: int = 10, by: LeftOut = None, **options: Any) -> "az.ELPDDataLOOKFold":
         """Cross-validation by `k` refits with this fit's priors, ready for `az.compare`.
 
         Every model of the same data gets the same folds. `by` is as in `loo`, and `options` are

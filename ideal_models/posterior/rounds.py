@@ -4,11 +4,12 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pymc as pm
 import xarray as xr
+from pymc.backends.ndarray import NDArray
 
 from ideal_models.posterior import storage
 from ideal_models.posterior.diagnosis import convergence_table, shortfall
@@ -42,6 +43,7 @@ class Run:
         notes: str = "",
     ) -> None:
         self._model, self._step, self._settings, self._idata = model, step, settings, idata
+        self._trace = _Trace.of(model)
         self._attrs = {"widened": notes, "restarted_chains": 0, "interrupted": 0}
         step.sweeps, seed = min(step.sweeps, settings.max_sweeps), settings.random_seed
         self._rng = np.random.default_rng(seed)
@@ -127,7 +129,7 @@ class Run:
                 random_seed=self._rng,
                 progressbar=settings.progressbar,
                 quiet=not settings.progressbar,
-                var_names=names,
+                trace=self._trace,
                 compute_convergence_checks=False,
                 callback=_StopAllChains() if in_turn else None,
                 mp_ctx=settings.mp_ctx,
@@ -161,6 +163,20 @@ class Run:
 def is_final(idata: xr.DataTree) -> bool:
     """Whether a run ended by itself, with chains that agree."""
     return not idata.attrs["interrupted"] and shortfall(idata["convergence"].to_dataset()) <= 1
+
+
+class _Trace(NDArray):
+    """PyMC copies a trace that it is given for each chain. Its own it would compile for each."""
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        graph = model.pymc_model
+        recorded = graph.replace_rvs_by_values([graph[name] for name in model.recorded])
+        return cls(model=graph, vars=recorded)
+
+    def __copy__(self) -> NDArray:
+        known = {name: getattr(self, name) for name in ("fn", "var_shapes", "var_dtypes")}
+        return NDArray(model=self.model, vars=self.vars, **known)
 
 
 class _StopAllChains:

@@ -36,7 +36,7 @@ class GeneralTarget(Target):
     affordable_barrier = 15.0
 
     def __init__(self, model: pm.Model) -> None:
-        start = model.initial_point(0)
+        self.start = start = model.initial_point(0)
         start = {value.name: start[value.name] for value in model.value_vars}
         self._centre, self._layout = DictToArrayBijection.map(start)
         self._draw_prior = _prior_sampler(model)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from ideal_models.data import Responses
 from ideal_models.posterior import tables
@@ -64,11 +64,11 @@ def coefficient_table(
 
 
 def _least_squares(z: np.ndarray, y: np.ndarray, prob: float) -> pd.DataFrame:
-    z, y = z[~np.isnan(y)], stats.zscore(y[~np.isnan(y)])
+    z, y = z[~np.isnan(y)], (y[~np.isnan(y)] - np.nanmean(y)) / np.nanstd(y)
     solver, freedom = np.linalg.pinv(z := z - z.mean(axis=0)), len(y) - z.shape[1] - 1
     slopes = solver @ y
     sd = np.linalg.norm(solver, axis=1) * np.linalg.norm(y - z @ slopes) / np.sqrt(freedom)
-    lower, upper = (slopes + sd * t for t in stats.t.ppf(tables.tails(prob), freedom))
+    lower, upper = (slopes + sd * t for t in stdtrit(freedom, tables.tails(prob)))
     return pd.DataFrame({"raw": slopes, "raw_sd": sd, "raw_lower": lower, "raw_upper": upper})
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from scipy.stats import rankdata
 
 from ideal_models.sampling.blocked.gauge import log_prior
 from ideal_models.sampling.blocked.structure import Structure
@@ -104,7 +103,7 @@ class PeriodGauge:
         def total(values: np.ndarray) -> np.ndarray:
             return np.bincount(period, weights * values, self._periods)
 
-        ranks = [rankdata(x[units]) for units in (later, later - 1)]
+        ranks = [x[units].argsort().argsort() for units in (later, later - 1)]
         a, b = (r - (total(r) / np.maximum(total(np.ones(r.size)), 1))[period] for r in ranks)
         against = total(a * b) < _AGAINST * np.sqrt(total(a * a) * total(b * b))
         against &= np.bincount(period, weights > 0, self._periods) >= _FEWEST_BRIDGES

@@ -31,7 +31,8 @@ class BlockedTarget(Target):
         self.hottest = 0.5 / max(min(cells.shape), 2)
         self.searches = int(np.clip(250_000 / (cells.answer.size + 20_000), 2, 10))
         self._learnt: Sweeper | None = None
-        self._compile(model.initial_point(0))
+        self.start = model.initial_point(0)
+        self._compile(self.start)
 
     def _compile(self, point: Point) -> None:
         """Run every kernel once, so that worker processes inherit them compiled."""
