@@ -25,10 +25,7 @@ def rhat_and_ess(draws: np.ndarray, cores: int | None = None) -> np.ndarray:
 
     def both(halves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = halves.reshape(-1, size)
-        folded = abs(values - np.median(values, axis=1, keepdims=True))
-        bulk, tail = (
-            _normal_scores(x, x.argsort(), scores).reshape(halves.shape) for x in (values, folded)
-        )
+        bulk, tail = _normal_scores(values, values.argsort(), scores).reshape(2, *halves.shape)
         return np.fmax(_rhat(bulk), _rhat(tail)), _ess(bulk)
 
     if draws.shape[1] < _FEWEST_DRAWS:
@@ -58,18 +55,40 @@ def _in_chunks(
 
 @simd.kernel
 def _normal_scores(values: np.ndarray, order: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Each row's values replaced by the scores of their ranks, tied ranks averaged."""
-    out = np.empty_like(values)
-    for p in range(len(values)):
-        first, size = 0, values.shape[1]
-        while first < size:
-            last = first
-            while last + 1 < size and values[p, order[p, last + 1]] == values[p, order[p, first]]:
-                last += 1
-            for k in range(first, last + 1):
-                out[p, order[p, k]] = scores[first + last]
-            first = last + 1
+    """The scores of the ranks in each row: of its values, and of their distances from its median.
+
+    The distances need no sorting of their own, for they rise on each side of the median.
+    """
+    count, size = values.shape
+    out, keys = np.empty((2, count, size)), np.empty(size + 2)
+    distances, places = np.empty(size), np.empty(size, order.dtype)
+    keys[0], keys[-1] = -np.inf, np.inf
+    for p in range(count):
+        for k in range(size):
+            keys[k + 1] = values[p, order[p, k]]
+        _score(keys[1:-1], order[p], scores, out[0, p])
+        below, above = size // 2, size // 2 + 1
+        median = (keys[below] + keys[above]) / 2
+        for k in range(size):
+            down, up = median - keys[below], keys[above] - median
+            lower = (above > size) | ((down < up) & (below > 0))
+            distances[k], places[k] = min(down, up), order[p, (below if lower else above) - 1]
+            below, above = below - lower, above + 1 - lower
+        _score(distances, places, scores, out[1, p])
     return out
+
+
+@simd.inline
+def _score(keys: np.ndarray, places: np.ndarray, scores: np.ndarray, out: np.ndarray) -> None:
+    """For sorted `keys`. Tied ranks are averaged."""
+    first = 0
+    while first < keys.size:
+        last = first
+        while last + 1 < keys.size and keys[last + 1] == keys[first]:
+            last += 1
+        for k in range(first, last + 1):
+            out[places[k]] = scores[first + last]
+        first = last + 1
 
 
 def _variances(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,10 +13,12 @@ from ideal_models.data.covariates import Covariates
 from ideal_models.posterior.draws import Draws
 from ideal_models.sampling.likelihood import Cells
 from ideal_models.sampling.response import Response
+from ideal_models.sampling.target import Point
 
 
 class Step(Protocol):
     sweeps: int
+    start: Point  # any of the model's points
 
     def resume(self, idata: xr.DataTree) -> list[int]: ...
 

@@ -43,7 +43,7 @@ class Run:
         notes: str = "",
     ) -> None:
         self._model, self._step, self._settings, self._idata = model, step, settings, idata
-        self._trace = _Trace.of(model)
+        self._trace = _Trace.of(model, step)
         self._attrs = {"widened": notes, "restarted_chains": 0, "interrupted": 0}
         step.sweeps, seed = min(step.sweeps, settings.max_sweeps), settings.random_seed
         self._rng = np.random.default_rng(seed)
@@ -169,10 +169,10 @@ class _Trace(NDArray):
     """PyMC copies a trace that it is given for each chain. Its own it would compile for each."""
 
     @classmethod
-    def of(cls, model: Model) -> Self:
+    def of(cls, model: Model, step: Step) -> Self:
         graph = model.pymc_model
         recorded = graph.replace_rvs_by_values([graph[name] for name in model.recorded])
-        return cls(model=graph, vars=recorded)
+        return cls(model=graph, vars=recorded, test_point=step.start)
 
     def __copy__(self) -> NDArray:
         known = {name: getattr(self, name) for name in ("fn", "var_shapes", "var_dtypes")}

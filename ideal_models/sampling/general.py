@@ -35,8 +35,7 @@ class GeneralTarget(Target):
     hottest = 1e-5
     affordable_barrier = 15.0
 
-    def __init__(self, model: pm.Model) -> None:
-        self.start = start = model.initial_point(0)
+    def __init__(self, model: pm.Model, start: Point) -> None:
         start = {value.name: start[value.name] for value in model.value_vars}
         self._centre, self._layout = DictToArrayBijection.map(start)
         self._draw_prior = _prior_sampler(model)

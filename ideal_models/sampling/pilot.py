@@ -16,7 +16,7 @@ def pilot_draws(step: ParallelTempering, model: pm.Model) -> dict[str, np.ndarra
     step = copy.copy(step)
     step.ladder, step.sweeps = 1, 1
     step.setup_chain(np.random.default_rng(0), _TUNE, _DRAWS)
-    start = step.target.start
+    start = step.start
     points = [step.step(start)[0] for _ in range(_TUNE + _DRAWS)][_TUNE:]
     stacked = {name: np.array([point[name] for point in points]) for name in start}
     values = by_draw(model.value_vars, model.replace_rvs_by_values(model.free_RVs), stacked)

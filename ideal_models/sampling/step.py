@@ -85,13 +85,14 @@ class ParallelTempering(BlockedStep):
         self.ladder, self.sweeps = _checked_ladder(ladder), checked_count("sweeps", sweeps)
         if REFLECTION in model.named_vars and not isinstance(model, ReflectionModel):
             record_reflection(model)  # a copy does not notice the terms added to it
+        self.start = model.initial_point(0)
         self.target: Target
         try:
-            self.target = BlockedTarget(model)
+            self.target = BlockedTarget(model, self.start)
         except NotElementwise as reason:
             level = logging.WARNING if REFLECTION in model.named_vars else logging.INFO
             _log.log(level, "The model takes the general, slower path, because %s.", reason)
-            self.target = GeneralTarget(model)
+            self.target = GeneralTarget(model, self.start)
         self.blocked = isinstance(self.target, BlockedTarget)
         self._resumed_with_rivals: bool | None = None
         self.setup_chain(np.random.default_rng(), 0, 0)

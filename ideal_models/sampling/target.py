@@ -70,7 +70,6 @@ class Explorer(ABC):
 class Target(ABC):
     """A posterior, as a prior times a likelihood."""
 
-    start: Point  # the model's own
     searches: int  # how many replicas each chain compares in warm-up
     hottest: float  # an inverse temperature at which the likelihood barely matters
     affordable_barrier: float  # up to here, a ladder to the prior is worth having in any case

@@ -170,7 +170,7 @@ class PersonInterceptCFA(Model[CFAFit]):
         point = to_point(model, signs.favoured(self, start.values(self)))
         replaced = [model["score"], model["y"]]
         density = Density(model, self.structure(model.named_vars), replaced, self.sample, point)
-        return FactorStep(density=density, model=model)
+        return FactorStep(density=density, start=point, model=model)
 
     def oriented(self, idata: xr.DataTree, anchor: Anchor | None) -> xr.DataTree:
         return signs.orient(self, idata, anchor)

@@ -22,7 +22,7 @@ class BlockedTarget(Target):
 
     affordable_barrier = 2.0
 
-    def __init__(self, model: pm.Model) -> None:
+    def __init__(self, model: pm.Model, start: Point) -> None:
         self.structure = Structure(model)
         self._gauge, self._sweeper = Gauge(self.structure), Sweeper
         if shared := self.structure.hyperparameters:
@@ -31,8 +31,7 @@ class BlockedTarget(Target):
         self.hottest = 0.5 / max(min(cells.shape), 2)
         self.searches = int(np.clip(250_000 / (cells.answer.size + 20_000), 2, 10))
         self._learnt: Sweeper | None = None
-        self.start = model.initial_point(0)
-        self._compile(self.start)
+        self._compile(start)
 
     def _compile(self, point: Point) -> None:
         """Run every kernel once, so that worker processes inherit them compiled."""

@@ -29,9 +29,11 @@ class FactorStep(BlockedStep):
         "acceptance_rate": (float, []),
     }
 
-    def __init__(self, vars: Any = None, *, density: Density, model: pm.Model) -> None:
+    def __init__(
+        self, vars: Any = None, *, density: Density, start: Point, model: pm.Model
+    ) -> None:
         self.vars, self.sweeps = model.value_vars, 2 if density.moments.fixed else 1
-        self._shared, self._resumed = density, False
+        self.start, self._shared, self._resumed = start, density, False
 
     def resume(self, idata: xr.DataTree) -> list[int]:
         """Prepare to go on from the points that PyMC gives. Every chain continues itself."""
