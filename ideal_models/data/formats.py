@@ -3,7 +3,7 @@
 import csv
 import pathlib
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -134,7 +134,7 @@ def _from_grid(grid: pd.DataFrame, path: pathlib.Path) -> Contents:
     if len(grid) < 2:
         raise DataError(f"{path.name} has no rows under a header. Check that it is complete.")
     names = [cell.strip() if isinstance(cell, str) else cell for cell in grid.iloc[0]]
-    columns = [_parsed(grid.iloc[1:, k]) for k in range(len(names))]
+    columns = list(_columns(grid.to_numpy()[1:]))
     kept = [k for k, name in enumerate(names) if name != "" or columns[k].notna().any()]
     index = pd.Index(columns[kept.pop(0)]) if kept and names[kept[0]] == "" else None
     for k in (k for k in kept if names[k] == ""):
@@ -151,11 +151,20 @@ def _from_grid(grid: pd.DataFrame, path: pathlib.Path) -> Contents:
     return Contents(table if index is None else table.set_axis(index))
 
 
-def _parsed(cells: Iterable[Any]) -> pd.Series:
+def _columns(cells: np.ndarray) -> Iterator[pd.Series]:
+    """Most columns of a wide table have the same few values, which are parsed once."""
+    seen: dict[tuple[str, ...], pd.Series] = {}
+    for column in cells.T:
+        positions, values = pd.factorize(column.astype(object), use_na_sentinel=False)
+        if (key := tuple(map(repr, values))) not in seen:
+            seen[key] = _parsed(values)
+        yield pd.Series(seen[key].array.take(positions))
+
+
+def _parsed(values: np.ndarray) -> pd.Series:
     """As numbers, unless one of them is text or, like 007, would not read the same."""
-    positions, values = pd.factorize(np.asarray(cells, object), use_na_sentinel=False)
     texts = pd.Series(values).astype(str).str.strip()
     texts = texts.mask(texts.str.lower().isin(_BLANKS))
     numbers = pd.to_numeric(texts, errors="coerce")
     numeric = numbers.count() == texts.count() and not texts.str.match(r"0\d|\d{16}").any()
-    return (numbers if numeric else texts).take(positions).reset_index(drop=True)
+    return numbers if numeric else texts

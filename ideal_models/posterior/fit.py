@@ -67,7 +67,7 @@ class Fit(ABC):
         """For each draw, new codes in the observed cells."""
 
     @abstractmethod
-    def _statistic(self, answers: pd.DataFrame) -> pd.Series:
+    def _statistic(self, codes: np.ndarray) -> pd.Series:
         """The default of `predictive_check`."""
 
     @abstractmethod
@@ -105,7 +105,9 @@ class Fit(ABC):
             share of them above it. Values near 0 or 1 show what the model misses.
         """
         codes = self._replicates(pooled(self.idata, draws), np.random.default_rng(random_seed))
-        return predictive.check(self.model.responses, codes, statistic or self._statistic, prob)
+        data = self.model.responses
+        of_codes = (lambda c: statistic(data.to_frame(c))) if statistic else self._statistic
+        return predictive.check(data.codes, codes, of_codes, prob)
 
     def loo(self, by: LeftOut = None, *, remedy: bool = True) -> "az.ELPDDataLOO":
         """Leave-one-out cross-validation by PSIS, in bounded memory, ready for `az.compare`.

@@ -237,8 +237,8 @@ class ItemResponseFit(Fit):
         pairs = zip(*blocks(self.model.response, draws), strict=True)
         return predictive.draw_codes(self.model, pairs, rng)
 
-    def _statistic(self, answers: pd.DataFrame) -> pd.Series:
-        return predictive.item_statistics(answers)
+    def _statistic(self, codes: np.ndarray) -> pd.Series:
+        return predictive.item_statistics(self.model.responses, codes)
 
     def _findings(self) -> Findings:
         problems = [

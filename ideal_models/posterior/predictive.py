@@ -38,19 +38,20 @@ def draw_codes(
         yield codes
 
 
-def item_statistics(answers: pd.DataFrame) -> pd.Series:
+def item_statistics(responses: Responses, codes: np.ndarray) -> pd.Series:
     """Each item's mean, and its correlations with the other items' main axis and with its square.
 
     The last shows ends against the middle, which a monotone model cannot replicate.
     """
-    values = answers.to_numpy()
-    answered = (observed := values == values).sum(axis=0)
-    means = values.sum(axis=0, where=observed) / np.where(answered, answered, np.nan)
-    centred: Any = np.subtract(values, means, out=np.zeros(values.shape), where=observed)
-    loadings = centred[np.einsum("ij,ij->i", centred, centred).argmax()]
-    if answered.mean() < _SPARSE * len(values):
-        cells = np.divmod(np.flatnonzero(observed), len(means))
-        centred = scipy.sparse.csr_array((centred[cells], cells), values.shape)
+    (persons, items), cells = codes.shape, np.flatnonzero(codes >= 0)
+    (person, item), answers = np.divmod(cells, items), codes.ravel()[cells]
+    answered = np.bincount(item, minlength=items)
+    means = np.bincount(item, answers, items) / np.where(answered, answered, np.nan)
+    values, starts = answers - means[item], np.searchsorted(person, np.arange(persons + 1))
+    centred = scipy.sparse.csr_array((values, item, starts), codes.shape)
+    loadings = centred[[np.bincount(person, values**2, persons).argmax()]].toarray()[0]
+    if cells.size > _SPARSE * codes.size:
+        centred = centred.toarray()
     for _ in range(30):
         loadings = centred.T @ (centred @ loadings)
         loadings /= np.linalg.norm(loadings) + 1e-300
@@ -67,21 +68,21 @@ def item_statistics(answers: pd.DataFrame) -> pd.Series:
         return product / np.sqrt(np.maximum(square * total(0, 2), 1e-12))
 
     slope = total(3) / np.maximum(total(2), 1e-12)  # of the axis's square on the axis
-    residual = total(4) - total(2) ** 2 / len(values) - slope * total(3)
+    residual = total(4) - total(2) ** 2 / persons - slope * total(3)
     parts = {
         "mean": means,
         "linear": abs(correlation(total(1, 1), total(2))),  # its sign is arbitrary
         "quadratic": correlation(total(2, 1) - slope * total(1, 1), residual),
     }
-    return pd.DataFrame(parts, answers.columns).rename_axis(columns="statistic").unstack()
+    return pd.DataFrame(parts, responses.items).rename_axis(columns="statistic").unstack()
 
 
 def check(
-    responses: Responses, replicates: Iterable[np.ndarray], statistic: Statistic, prob: float
+    data: np.ndarray, replicates: Iterable[np.ndarray], statistic: Callable[..., Any], prob: float
 ) -> pd.DataFrame:
-    observed = pd.Series(statistic(responses.to_frame()), dtype=float)
-    frames = map(responses.to_frame, replicates)
-    values = np.array([pd.Series(statistic(frame), dtype=float) for frame in frames])
+    """`statistic` takes a persons x items matrix."""
+    observed = pd.Series(statistic(data), dtype=float)
+    values = np.array([pd.Series(statistic(codes), dtype=float) for codes in replicates])
     table = pd.DataFrame({"observed": observed, **summarise(values, prob)}, observed.index)
     p = ((values > observed.values) + (values == observed.values) / 2).mean(axis=0)
     return table.assign(p=np.where(observed.isna(), np.nan, p))

@@ -182,8 +182,8 @@ class CFAFit(Fit):
         for s in graph.each(graph.structures(model := self.model, draws)):
             yield model.scales.codes(s.simulate(model.sample, rng))
 
-    def _statistic(self, answers: pd.DataFrame) -> pd.Series:
-        return summaries.pairs(answers.cov())
+    def _statistic(self, codes: np.ndarray) -> pd.Series:
+        return summaries.pairs(self.model.responses.to_frame(codes).cov())
 
     def _findings(self) -> Findings:
         if ACQUIESCENCE not in self.model.layout.factors:
