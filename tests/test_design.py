@@ -32,7 +32,7 @@ def imported(node):
     return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
 
 
-@pytest.mark.parametrize("part", MAY_IMPORT)
+@pytest.mark.parametrize("part", sorted(MAY_IMPORT))
 def test_imports_run_one_way(part):
     paths = [name.split(".") for node in nodes(part) for name in imported(node)]
     ours = {path[1] if path[1:] else "the top" for path in paths if path[0] == "ideal_models"}
