@@ -57,7 +57,7 @@ CASES = {
         lambda: im.GGUM(samples.house(), samples.paper_priors(8)),
         "median theta",
         500,
-        {"bggum": (in_r("bggum", 1, 500, 1500, 8), 2000)},
+        {"bggum": (in_r("bggum", 1, 300, 700, 8), 2000)},
         slow=True,
     ),
     "house-cjr": Case(
@@ -76,7 +76,7 @@ CASES = {
         samples.rehnquist_model,
         "worst parameter",
         1000,
-        {"MCMCpack": (in_r("MCMCpack", 2000, 60000, script="dynamic"), 20)},
+        {"MCMCpack": (in_r("MCMCpack", 2000, 24000, script="dynamic"), 20)},
         slow=True,
     ),
     "cfa": Case(

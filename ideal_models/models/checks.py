@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pymc as pm
 import pytensor.tensor as pt
 
 from ideal_models.data import DataError
 from ideal_models.models.base import ModelError
-from ideal_models.priors.prior import INTERPRETED
+from ideal_models.priors.prior import draw_at_once
 from ideal_models.sampling.population import Hyper
 from ideal_models.sampling.response import ITEMS, PERSONS, SHORTER_BY
 
@@ -81,7 +80,7 @@ def draw_parameters(
     """One draw of every parameter from its prior, but for those `given`."""
     rng, population = np.random.default_rng(random_seed), model.population
     rvs = [prior.dist(shape=model.shapes[name]) for name, prior in model.priors.items()]
-    values = dict(zip(model.priors, pm.draw(rvs, random_seed=rng, mode=INTERPRETED), strict=True))
+    values = dict(zip(model.priors, draw_at_once(rvs, rng), strict=True))
     values |= given or {}
     if population and "theta" not in (given or {}):
         slopes = np.atleast_2d(values.get("coefficient", np.zeros(model.shapes["coefficient"])).T)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 from pymc.logprob.utils import ParameterValueError
 from pytensor.compile.mode import Mode
 from pytensor.tensor import TensorVariable as Tensor
@@ -20,6 +21,12 @@ _DISTRIBUTIONS: dict[str, Any] = {"FourParameterBeta": FourParameterBeta} | {
     for name, member in vars(pm.distributions).items()
     if isinstance(member, type) and issubclass(member, pm.Continuous)
 }
+
+
+def draw_at_once(variables: Any, rng: Any) -> Any:
+    """Like `pm.draw`, but with nothing compiled, not even the inner graph of a distribution."""
+    with pytensor.config.change_flags(cxx=""):
+        return pm.draw(variables, random_seed=rng, mode=INTERPRETED)
 
 
 class PriorError(ValueError):
@@ -89,7 +96,7 @@ class Prior:
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
         """Standard normal values stand in for those of an improper prior."""
         try:
-            return pm.draw(self.dist(shape=shape), random_seed=rng, mode=INTERPRETED)
+            return draw_at_once(self.dist(shape=shape), rng)
         except NotImplementedError:
             return rng.standard_normal(shape)
 

@@ -74,6 +74,12 @@ def test_kernels_are_correct_on_other_processors(tmp_path, cpu):
     python(tmp_path, "-m", "pytest", *files, "-p", "no:cacheprovider", **cpu)
 
 
+def test_making_a_model_and_maximising_it_wait_for_no_compiler(tmp_path):
+    fit = "im.GGUM(im.datasets.senate109().drop(items=range(20, 646))).fit(method='mml')"
+    python(tmp_path, "-c", f"import ideal_models as im; {fit}")
+    assert not [*tmp_path.rglob("*.nbc"), *tmp_path.rglob("*.so")]
+
+
 def test_nothing_is_compiled_for_data_of_another_size(tmp_path):
     python(tmp_path, "-c", FIT, "120, 12, 1")
     compiled = set(tmp_path.rglob("*.nbc"))

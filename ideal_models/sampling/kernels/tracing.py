@@ -52,7 +52,7 @@ def _softplus_by_numpy(_: Any, node: Any) -> list[Tensor] | None:
 def interpret(inputs: Sequence[Tensor], outputs: Any) -> Callable[..., Any]:
     """A function run by NumPy. It is slower to call than a compiled one, but ready at once."""
     mode = Mode(linker="py", optimizer=in2out(_softplus_by_numpy))
-    with pytensor.config.change_flags(mode="FAST_COMPILE"):  # for ops with inner graphs
+    with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):  # for ops with inner graphs
         return pytensor.function(inputs, outputs, mode=mode, on_unused_input="ignore")
 
 
