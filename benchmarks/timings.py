@@ -20,7 +20,6 @@ CASES = {
     "court": lambda: im.GGUM(samples.court()),
     "immigration": lambda: im.GGUM(samples.immigration()),
     "immigration-grm": lambda: im.GradedResponse(samples.immigration()),
-    "senate-118": lambda: im.GGUM(samples.senate(118)),
     "house": lambda: im.GGUM(samples.house(), samples.paper_priors(8)),
     "house-default": lambda: im.GGUM(samples.house()),
     "house-cjr": lambda: im.CJR(samples.house(), samples.cjr_priors()),
